@@ -1,0 +1,1 @@
+"""sasstream tells a small-angle scattering beamline when it has counted enough."""

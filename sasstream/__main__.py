@@ -1,0 +1,3 @@
+from sasstream.cli.app import main
+
+main()

@@ -1,0 +1,66 @@
+"""What all settings share: strict keys, readable errors, units and paths."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from sasstream.errors import BadInput, Cause
+
+QUnit = Literal["1/nm", "1/A"]
+PER_NM: dict[str, float] = {"1/nm": 1.0, "1/A": 10.0}
+
+
+def _anchored(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / path.expanduser()
+
+
+# A relative path starts at the config file's folder.
+ConfigPath = Annotated[Path, AfterValidator(_anchored)]
+
+
+class Section(BaseModel):
+    """An immutable, hashable table of settings that refuses keys it does not know."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_nearest_key(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            known = cls.__pydantic_fields__
+            for key in values:
+                if key not in known:
+                    near = get_close_matches(str(key).lower()[:80], known, n=1, cutoff=0.5)
+                    hint = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
+                    raise ValueError(f"unknown key {str(key)[:80]!r}; {hint}")
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, cause: Cause = "config", folder: Path | None = None) -> Self:
+        """Validate, turning pydantic's report into one sentence a fault."""
+        try:
+            return cls.model_validate(values, context={"folder": folder} if folder else None)
+        except ValidationError as error:
+            faults = (
+                (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
+                for fault in error.errors(include_url=False, include_input=False)[:5]
+            )
+            text = "; ".join(f"{where}: {what}" if where else what for where, what in faults)
+            raise BadInput(text, cause) from None
+
+    def stated(self) -> dict[str, Any]:
+        """Only the keys that the user gave, as JSON values."""
+        return self.model_dump(mode="json", exclude_unset=True)

@@ -1,0 +1,1 @@
+"""The process: threads, clocks, signals, metrics and HTTP."""

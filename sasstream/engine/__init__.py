@@ -1,0 +1,1 @@
+"""Runs by name, with their journals: the code shared by the daemon, replay and Monitor."""

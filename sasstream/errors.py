@@ -1,0 +1,27 @@
+"""The errors that users are meant to read."""
+
+from typing import Literal
+
+Cause = Literal[
+    "message",  # malformed, or its values make no sense
+    "config",
+    "instrument",  # the set-up is not stated, or does not match the data
+    "conflict",  # sent before, with other content
+    "decrease",  # cumulative totals went down
+    "file",
+    "stream",  # a detector stream or Kafka message
+    "limit",
+    "run",  # no such run, or it cannot take this request
+]
+
+
+class BadInput(ValueError):
+    """Input that was refused and changed nothing. The text names the cause and the remedy."""
+
+    def __init__(self, text: str, cause: Cause = "message") -> None:
+        super().__init__(text)
+        self.cause: Cause = cause
+
+
+class Failure(RuntimeError):
+    """Something other than the input went wrong: the disk, a port, the solver."""

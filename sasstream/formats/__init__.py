@@ -1,0 +1,1 @@
+"""Readers and writers: bytes to batches, curves and settings, and results to files."""

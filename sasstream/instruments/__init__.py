@@ -1,0 +1,1 @@
+"""Set-ups: from the instrument's settings to bins, acceptance and binned counts."""

@@ -1,0 +1,1 @@
+"""Scattering and binning arithmetic. No sockets, files, threads or clocks."""

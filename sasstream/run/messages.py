@@ -1,0 +1,115 @@
+"""The messages that a run can be sent, whatever carried them."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import ConfigDict, Field, JsonValue, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
+
+from sasstream.config.bins import MAX_BINS
+from sasstream.config.instrument import Instrument
+from sasstream.config.model import Model
+from sasstream.config.section import Section
+from sasstream.config.stop import Stop
+
+MAX_NAME = 512
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
+Amount = Annotated[float, Field(ge=0, le=1e18)]
+Kind = Literal["q", "pixel", "counts"]
+Role = Literal["sample", "background", "dark"]
+
+
+class Addressed(Section):
+    """A message for one run."""
+
+    run: Name
+    """The run's name. It means the newest run of that name."""
+    run_id: Name | None = None
+    """Picks out one run exactly."""
+
+
+class Batch(Addressed):
+    """Detection events or counts. Every source decodes into this one type."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    type: Literal["batch"] = "batch"
+    kind: Kind
+    """What the array holds."""
+    data: SkipJsonSchema[np.ndarray[Any, Any]] = Field(exclude=True, repr=False)
+    source: Name | None = None
+    """One life of one producer."""
+    seq: int | None = Field(default=None, ge=0, lt=2**63)
+    """Numbers the source's batches in this run, from 0."""
+    unit: Literal["1/nm", "1/A"] | None = None
+    """The unit of q values. Default: `q_unit` of [bins]."""
+    instrument: Name | None = None
+    """The set-up's name. Default: the segment's."""
+    time: float | None = None
+    """When it was measured, in Unix seconds. It is recorded, and decides nothing."""
+    seconds: Amount | None = None
+    """Beam time that the batch covers."""
+    monitor: Amount | None = None
+    """Monitor counts that the batch covers."""
+    cumulative: bool = False
+    """The counts and their exposure are totals so far."""
+    acceptance: list[Amount] | None = Field(default=None, max_length=MAX_BINS)
+    """Kind `counts`: this batch's own acceptance per unit of exposure, one value a bin."""
+    outside: int = Field(default=0, ge=0, lt=2**53)
+    """Kind `counts`: events that the sender could not bin."""
+
+
+class Settings(Addressed):
+    """What `start` and `amend` may say. A table changes only the keys that it holds."""
+
+    metadata: dict[str, JsonValue] | None = None
+    """Anything worth keeping with the run."""
+    stop: Stop | None = None
+    """Keys of [stop]."""
+    model: Model | None = None
+    """Keys of [model]."""
+    instrument: Instrument | Name | None = None
+    """Keys of [instrument], or the name of a set-up in the config."""
+    role: Role | None = None
+    """What is in the beam. Default: `sample`."""
+    transmission: float | None = Field(default=None, gt=0, le=1.5)
+    """The share of the beam that passes through."""
+    background: Name | None = None
+    """The run that measured the buffer or empty cell."""
+    dark: Name | None = None
+    """The run that measured the blocked beam."""
+
+
+class Start(Settings):
+    """Opens a fresh run. A repeat with the same `run_id` does nothing."""
+
+    type: Literal["start"] = "start"
+    resume: bool = False
+    """Reopen the run for a further segment, which gets its own stop."""
+
+
+class Amend(Settings):
+    """Changes a run's settings."""
+
+    type: Literal["amend"] = "amend"
+
+
+class End(Addressed):
+    """Closes a run."""
+
+    type: Literal["end"] = "end"
+
+
+class Query(Section):
+    """`status` returns the decision at once; `result` waits for a fit of every batch."""
+
+    type: Literal["status", "result"]
+    run: Name | None = None
+    """Default: the newest run."""
+    run_id: Name | None = None
+    """Picks out one run exactly."""
+
+
+Message = Batch | Start | Amend | End

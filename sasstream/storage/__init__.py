@@ -1,0 +1,1 @@
+"""The journals, one a run, and the folder that holds them."""

@@ -1,0 +1,1 @@
+"""How messages travel: sockets, watched folders and detector streams."""
