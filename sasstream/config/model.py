@@ -1,5 +1,6 @@
 """The [model] table."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -40,3 +41,8 @@ class Model(Section):
         if self.r_min_nm and self.r_max_nm and self.r_min_nm >= self.r_max_nm:
             raise ValueError("r_min_nm must lie below r_max_nm")
         return self
+
+    @cached_property
+    def particle(self) -> "Model":
+        """Only the keys that a kernel depends on."""
+        return Model(shape=self.shape)

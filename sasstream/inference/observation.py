@@ -17,3 +17,4 @@ class Observation:
     values: Floats
     acceptance: Floats
     sigma: Floats | None = None  # a curve's errors; None for Poisson counts
+    name: str = ""
