@@ -1,0 +1,69 @@
+"""A decision in words. It imports nothing heavy, so that `status` starts fast."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_FIGURES = {
+    "median_radius_nm": ("median radius", " nm"),
+    "mean_radius_nm": ("mean radius", " nm"),
+    "spread": ("spread", ""),
+}
+
+
+def describe(decision: Mapping[str, Any]) -> str:
+    """A few lines from the JSON form of a decision or a result."""
+    head = f"{decision['run']}: {decision['decision']} ({decision['reason']})"
+    if decision.get("message"):
+        head += f". {decision['message']}"
+    return "\n".join([head, *(f"  {name:<15} {text}" for name, text in _rows(decision))])
+
+
+def _rows(decision: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    get = decision.get
+    if not get("valid", True):
+        yield "warning", "later data contradict the stop"
+    if get("batches") or get("events"):
+        yield "counted", _progress(decision)
+    if get("outside"):
+        yield "outside", f"{get('outside'):,} events were masked or beyond the q range"
+    if get("missing_batches"):
+        yield "missing", _many(decision["missing_batches"], "batch", "batches")
+    if get("stopped_at"):
+        yield "stopped at", _progress(decision["stopped_at"])
+    if get("width") is not None:
+        target = f" (target {get('threshold'):g})" if get("threshold") else ""
+        yield "band width", f"{get('width'):.3g}{target}"
+    for key, (name, unit) in _FIGURES.items():
+        if figure := (get("summary") or {}).get(key):
+            value, lower, upper = (_number(figure[end]) for end in ("value", "lower", "upper"))
+            yield name, f"{value}{unit} (95%: {lower} to {upper})"
+    if get("chi2") is not None:
+        yield "chi2 per point", f"{get('chi2'):.3g} over {get('points'):,} points"
+    if decision["decision"] == "continue" and get("eta_events"):
+        yield "still needed", amount(decision["eta_events"], get("eta_seconds"))
+
+
+def amount(events: float, seconds: float | None) -> str:
+    """A forecast, to the two digits that it can claim."""
+    rounded = float(f"{events:.2g}")
+    return f"about {rounded:,.0f} events" + (f", {_duration(seconds)}" if seconds else "")
+
+
+def _progress(figures: Mapping[str, Any]) -> str:
+    events = _many(figures["events"], "event", "events")
+    seconds = f", {_duration(figures['seconds'])}" if figures.get("seconds") else ""
+    return f"{events} in {_many(figures['batches'], 'batch', 'batches')}{seconds}"
+
+
+def _many(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def _number(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.4g}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 600:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
