@@ -1,6 +1,5 @@
 """The [model] table."""
 
-from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -42,7 +41,7 @@ class Model(Section):
             raise ValueError("r_min_nm must lie below r_max_nm")
         return self
 
-    @cached_property
+    @property
     def particle(self) -> "Model":
         """Only the keys that a kernel depends on."""
         return Model(shape=self.shape)

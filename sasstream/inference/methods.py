@@ -16,7 +16,7 @@ def estimate(
 ) -> Estimate:
     """The size distribution by `model.method`, warm-started from `previous` if that still fits."""
     # Each method is the `fit` of its module, loaded on first use: some compile code.
-    name = "paper" if model.method == "ml" else model.method
+    name = {"ml": "paper", "calibrated": "calibrated.fit"}.get(model.method, model.method)
     module = import_module(f"sasstream.inference.{name}")
     _hold_blas_to_one_thread()
     result: Estimate = module.fit(observations, model, previous)

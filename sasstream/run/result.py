@@ -64,6 +64,8 @@ class Decision(Record):
     """Counted into bins."""
     fitted_events: int = 0
     """Those that the latest fit has seen."""
+    pending: bool = False
+    """The latest batches or settings have not been judged yet."""
     outside: int = 0
     """Masked, or beyond the q range."""
     batches: int = 0

@@ -1,0 +1,100 @@
+"""Observations, joined and scaled for the calibrated method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sasstream.arrays import Floats
+from sasstream.config.model import Model
+from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, Layout, layout
+from sasstream.inference.observation import Observation
+from sasstream.physics.sampling import Sampling
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Arrays have shape (points,), in each observation's own unit.
+
+    The terms are scaled by the observed totals, so that the parameters stay put as counts grow.
+    """
+
+    layout: Layout
+    poisson: bool
+    values: Floats  # less `offset`
+    offset: Floats  # the part of the expected values that has no parameter
+    variance: Floats  # beyond the sample's own counting noise
+    bases: Floats  # (terms, points): each term at θ = 0; for the particles, per unit of intensity
+    unit: float  # the first observation's values, per unit of acceptance and of intensity
+    floors: Floats  # (observations,): ln of each one's intensity at its highest q
+    tied: Floats  # (observations,): 1 where the scale is tied to the first one's
+    measured_sd: Floats  # (measured backgrounds,)
+
+
+def prepare(observations: Sequence[Observation], model: Model) -> Data:
+    """Leaves out the points that were not measured."""
+    seen = [_measured(observation) for observation in observations]
+    plan = layout(
+        tuple(part.sampling for part in seen), tuple(len(part.backgrounds) for part in seen), model
+    )
+    poisson = seen[0].sigma is None
+    values = np.concatenate([part.values for part in seen]).astype(float)
+    acceptance = np.concatenate([part.acceptance * part.exposure for part in seen])
+    noise = np.concatenate([np.zeros(len(p.values)) if p.sigma is None else p.sigma for p in seen])
+
+    groups = np.array([part.group for part in seen])
+    group = groups[plan.owner]
+    totals = np.bincount(group, np.abs(values) + noise)[group]
+    acceptance *= totals / np.bincount(group, acceptance * plan.reference)[group]
+
+    bases = np.zeros(plan.design.shape[1:])
+    bases[PARTICLES] = acceptance
+    bases[FALLING:MEASURED] = acceptance * plan.curves
+    offset, variance, floors = np.zeros(len(values)), noise**2, []
+    start = 0
+    for part in seen:
+        own = slice(start, start := start + len(part.values))
+        top = plan.q[own] >= np.partition(plan.q[own], last := len(part.values) * 9 // 10)[last]
+        if not poisson:
+            # A curve may have had too much subtracted, so its background may go negative.
+            offset[own] = -2 * (np.median(noise[own][top]) - min(np.median(values[own][top]), 0))
+        level = (values[own] - offset[own])[top].sum() + poisson
+        floors.append(max(level / acceptance[own][top].sum(), 1e-30))
+        for number, background in enumerate(part.backgrounds):
+            bases[MEASURED + number, own] = background.smooth
+            offset[own] += background.counts - background.smooth
+            variance[own] += background.variance
+    return Data(
+        layout=plan,
+        poisson=poisson,
+        values=values - offset,
+        offset=offset,
+        variance=variance,
+        bases=bases,
+        unit=float(acceptance[0] / seen[0].acceptance[0]),
+        floors=np.log(floors),
+        tied=(groups == groups[0]).astype(float),
+        measured_sd=np.array([one.scale_sd for part in seen for one in part.backgrounds]),
+    )
+
+
+def _measured(seen: Observation) -> Observation:
+    used = seen.acceptance > 0
+    if used.all():
+        return seen
+    from dataclasses import replace
+
+    at = seen.sampling
+    return replace(
+        seen,
+        sampling=Sampling(at.q[used], at.box[used], at.sigma[used], at.slit[used]),
+        values=seen.values[used],
+        acceptance=seen.acceptance[used],
+        sigma=None if seen.sigma is None else seen.sigma[used],
+        backgrounds=tuple(
+            replace(
+                one, counts=one.counts[used], smooth=one.smooth[used], variance=one.variance[used]
+            )
+            for one in seen.backgrounds
+        ),
+    )

@@ -1,0 +1,75 @@
+"""The systematic error, learned from the residuals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dsyev
+
+from sasstream.arrays import Floats
+from sasstream.inference.calibrated.data import Data
+from sasstream.inference.calibrated.grid import T
+from sasstream.inference.calibrated.layout import PARTICLES
+from sasstream.inference.calibrated.posterior import Peak, Point
+
+T.update(floor=0.01, gfloor=0.015, gpen=2.0)
+OUTLIER = 4.0  # standard deviations; a point further out pulls ever less
+LEAST_GAIN = 1e-5
+_GAINS = np.append(LEAST_GAIN, np.geomspace(1e-3, 0.1, 15)) ** 2
+
+
+class Scatter(NamedTuple):
+    """The error that differs from one point to the next."""
+
+    value: float  # ε, relative to the expected values
+    least: float  # the smallest ε that the residuals allow
+    variance: Floats  # (points,): all but the sample's counting noise
+    residuals: Floats  # (points,), in standard deviations
+
+
+def scatter(data: Data, point: Point, start: float, rough: float = 0.0) -> Scatter:
+    """Variance = counting noise + (1% of the particles' signal)² + (ε · expected)².
+
+    ε² is a robust maximum-likelihood estimate less its standard error, so clean data give 0.
+    It is at least `rough`, which lets a cold fit find the coarse shape first.
+    """
+    counting = point.expected if data.poisson else 0.0
+    fixed = data.variance + (T["floor"] * point.terms[PARTICLES]) ** 2
+    known = fixed + counting
+    size = (point.expected + data.offset) ** 2
+    excess = data.values - point.expected
+    squares = excess * excess
+    if data.poisson:
+        # A count where few are expected is less surprising than its square makes it.
+        squares *= np.minimum(2 * known / (known + np.maximum(excess + known, known)), 1)
+    square = start**2
+    for _ in range(20):
+        variance = known + square * size
+        leverage = size / variance
+        error = np.sqrt(2 / (leverage @ leverage))
+        ratios = np.minimum(1.1 * squares / variance, 9)
+        before, square = square, max(square + (leverage @ (ratios - 1)) * error**2 / 2, 0)
+        if abs(square - before) < error / 2:
+            break
+    value = min(max(np.sqrt(max(square - error, 0)), rough), 1.0)
+    variance = fixed + value**2 * size
+    ratios = squares / (variance + counting)
+    variance += np.maximum(ratios / OUTLIER**2 - 1, 0) * (variance + counting + squares / 16)
+    least = np.sqrt(max(square - 3 * error, 0))
+    return Scatter(float(value), float(least), variance, np.sign(excess) * np.sqrt(ratios))
+
+
+def smooth_error(peak: Peak, count: int, used: float) -> float:
+    """The size of a smooth relative error, by the evidence of the linearised model.
+
+    Its `count` parameters come last, and `peak` was found with the standard deviation `used`.
+    """
+    block = peak.cholesky[-count:, -count:]
+    precision = block @ block.T
+    values, vectors, _ = dsyev(precision)
+    pull = (values * (peak.point.x[-count:] @ vectors)) ** 2
+    spread = 1 + np.outer(_GAINS, np.maximum(values - used**-2, 0))
+    evidence = (_GAINS * ((1 / spread) @ pull) - np.log(spread).sum(axis=1)) / 2
+    # A smooth error must earn its place: most detectors' is too small to see.
+    weights = np.exp(evidence - evidence.max())
+    best = float(np.exp(weights @ np.log(_GAINS) / weights.sum() / 2))
+    return best if evidence.max() - evidence[0] > T["gpen"] else LEAST_GAIN

@@ -1,0 +1,45 @@
+"""A first guess for a cold fit."""
+
+import numpy as np
+
+from sasstream.arrays import Floats
+from sasstream.inference.calibrated.data import Data
+from sasstream.inference.calibrated.grid import T
+from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, POWER, RISING
+
+T.update(em=30)
+
+
+def first_guess(data: Data) -> tuple[Floats, Floats]:
+    """z (cells,) and θ, from multiplicative updates that weigh each point by its relative error."""
+    plan, owner = data.layout, data.layout.owner
+    acceptance, count = data.bases[PARTICLES], len(data.floors)
+    noise = np.sqrt(data.variance) + data.poisson
+    values = np.maximum(data.values, 0) + noise / 10
+    if data.poisson:
+        weight = 1 / (1 + 0.1 * values)
+    else:
+        weight = values / (data.variance + (0.3 * values) ** 2)
+    own = owner == np.arange(count)[:, None]
+    ramps = (own[:, None] * data.bases[[FALLING, RISING]]).reshape(2 * count, -1)
+    measured = data.bases[MEASURED:].sum(axis=0)
+    shared = np.vstack([plan.kernel * acceptance, data.bases[POWER]])
+    # Each size starts at a small share of the most that the data leave room for.
+    room = values + 3 * noise
+    w = 1 / (shared / room).max(axis=1) / np.append(np.full(len(plan.kernel), 100.0), 3)
+    b = np.exp(data.floors - 1).repeat(2)
+    scales = np.ones(count)
+    for _ in range(T["em"]):
+        scale = scales[owner]
+        signal = (w @ shared) * scale
+        ratio = weight * values / (signal + b @ ramps + measured)
+        w *= (shared @ (ratio * scale)) / (shared @ (weight * scale))
+        b *= (ramps @ ratio) / (ramps @ weight + 1e-300)
+        if count > 1:
+            change = (own @ (ratio * signal)) / (own @ (weight * signal))
+            scales *= np.where(data.tied, 1, change / change[0])
+    theta = np.zeros(len(plan.design))
+    theta[plan.slots.ramps] = np.log(b + np.exp(data.floors - 8).repeat(2))
+    theta[plan.slots.power.start] = np.log(w[-1] + 1e-100)
+    theta[plan.slots.scales] = np.log(scales[1:])
+    return np.log(w[:-1] + 1e-100), theta
