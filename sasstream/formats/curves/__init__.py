@@ -1,0 +1,1 @@
+"""Reduced curves: their files, and the result of fitting one."""

@@ -1,0 +1,101 @@
+"""From a file's pieces to batches, the same way live and in a replay."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sasstream.config.root import Config
+from sasstream.errors import BadInput
+from sasstream.formats.reader import Piece, Reader, digest
+from sasstream.formats.registry import SUFFIXES, reader_for
+from sasstream.formats.table import blaming
+from sasstream.run.messages import Batch, Message
+from sasstream.transports.folder.listing import Listing
+from sasstream.transports.folder.names import Names, natural
+
+MAX_CUMULATIVE_EVENTS = 1 << 26
+
+
+def batches(
+    reader: Reader, position: Any, finished: bool, run: str, source: str, cumulative: bool
+) -> Iterator[tuple[Batch | None, Piece]]:
+    """Each piece from `position` on, with its batch."""
+    pieces = reader.pieces(position, finished)
+    common: dict[str, Any] = {"run": run, "source": source}
+    if cumulative:
+        # Totals go on from file to file, so the whole run is one source.
+        common |= {"source": "files", "cumulative": True}
+    for piece in pieces:
+        if cumulative and piece.fields and piece.fields["kind"] in ("q", "pixel"):
+            whole = _joined(reader.pieces(None, finished))
+            yield Batch.parse((whole.fields or {}) | common, "file"), whole
+            return
+        yield Batch.parse(piece.fields | common, "file") if piece.fields else None, piece
+
+
+def _joined(pieces: Iterator[Piece]) -> Piece:
+    """A list of events is a total only as a whole."""
+    found, events = [], 0
+    for piece in pieces:
+        if piece.fields:
+            found.append(piece.fields)
+            events += len(piece.fields["data"])
+        if events > MAX_CUMULATIVE_EVENTS:
+            raise BadInput(f"a cumulative file may hold {MAX_CUMULATIVE_EVENTS} events", "limit")
+    data = np.concatenate([fields["data"] for fields in found])
+    return piece._replace(fields=found[0] | {"data": data})
+
+
+def read_all(
+    paths: Sequence[Path], config: Config, reject: Callable[[BadInput], None]
+) -> Iterator[tuple[Message, float]]:
+    """The batches of finished files and folders in natural order, each with the share done."""
+    files = _gather(paths, config, reject)
+    sizes = {path: Path(path).stat().st_size + 1 for path in files}
+    done, total = 0, sum(sizes.values())
+    for path in sorted(files, key=natural):
+        names, named = files[path]
+        try:
+            with blaming(Path(path)):
+                reader = reader_for(Path(path))
+                if reader is not None:
+                    run = names.run_of(reader)
+                    source = "file-" + digest(path.encode(errors="replace"))
+                    totals = config.files.cumulative
+                    for batch, piece in batches(reader, None, True, run, source, totals):
+                        if piece.fault:
+                            reject(BadInput(f"{path}: {piece.fault}", "file"))
+                        if batch:
+                            yield batch, (done + piece.share * sizes[path]) / total
+                elif named:
+                    raise BadInput("holds neither events nor frames", "file")
+        except BadInput as error:
+            reject(error)
+        done += sizes[path]
+
+
+def _gather(
+    paths: Sequence[Path], config: Config, reject: Callable[[BadInput], None]
+) -> dict[str, tuple[Names, bool]]:
+    """Each file once, with its folder's rules and whether the user named it."""
+    files: dict[str, tuple[Names, bool]] = {}
+    parents: dict[Path, Names] = {}
+    for path in paths:
+        if path.is_dir():
+            names = Names(path, config)
+            found, _, faults = Listing(names).refresh()
+            for folder, error in faults.items():
+                reject(BadInput(f"{folder}: {error.strerror}", "file"))
+            files |= dict.fromkeys(found, (names, False))
+        elif not path.is_file():
+            raise BadInput(f"{path}: no such file or folder", "file")
+        elif not path.name.lower().endswith(SUFFIXES):
+            raise BadInput(f"{path}: only these are read: {' '.join(SUFFIXES)}", "file")
+        else:
+            if path.parent not in parents:
+                parents[path.parent] = Names(path.parent, config)
+            names = parents[path.parent]
+            files.setdefault(str(Path(names.root, path.name)), (names, True))
+    return files
