@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from sasstream.cli.fit import fit
 from sasstream.errors import BadInput, Failure
 
 app = typer.Typer(
@@ -18,6 +19,9 @@ app = typer.Typer(
 @app.callback()
 def _group() -> None:
     pass
+
+
+app.command()(fit)
 
 
 def main() -> None:
