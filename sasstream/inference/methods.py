@@ -16,8 +16,9 @@ def estimate(
 ) -> Estimate:
     """The size distribution by `model.method`, warm-started from `previous` if that still fits."""
     # Each method is the `fit` of its module, loaded on first use: some compile code.
-    name = {"ml": "paper", "calibrated": "calibrated.fit"}.get(model.method, model.method)
-    module = import_module(f"sasstream.inference.{name}")
+    name = "paper" if model.method == "ml" else model.method
+    path = "calibrated.fit" if name == "calibrated" else f"baselines.{name}"
+    module = import_module(f"sasstream.inference.{path}")
     _hold_blas_to_one_thread()
     result: Estimate = module.fit(observations, model, previous)
     return result

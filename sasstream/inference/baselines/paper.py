@@ -8,11 +8,11 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.config.model import Model
-from sasstream.inference.baseline import Problem
+from sasstream.inference.baselines.paper_band import band
+from sasstream.inference.baselines.problem import Problem
 from sasstream.inference.estimate import Estimate
 from sasstream.inference.figures import Z95
 from sasstream.inference.observation import Observation
-from sasstream.inference.paper_band import band
 
 _TINY = 1e-100  # weights are held above the subnormal numbers, which are slow
 _MAX_STEPS = 20_000

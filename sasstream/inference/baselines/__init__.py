@@ -1,0 +1,1 @@
+"""The methods of Asahara et al. (2021), to compare the calibrated one with."""
