@@ -16,25 +16,31 @@ from sasstream.errors import BadInput
 # The comma comes last, since it may also be a decimal mark. None stands for runs of blanks.
 SEPARATORS = (";", "\t", "|", None, ",")
 COMMENT_MARKS = "#%!"
-_BLOCK = 20_000  # lines handed to NumPy at once; a stray line slows down only its own block
+_FEW_LINES = 8
+_TO_ASCII = {ord("−"): ord("-")} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d+|\.)?|[.,]\d+)([ed][+-]?\d+)?|inf(inity)?|nan)", re.A)
 _GROUPED = {
     decimal: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group}'’ \xa0\u202f]\d{{3}})+([{decimal}]\d+)?")
     for decimal, group in (".,", ",.")
 }
-_MISSING = {"", "-", "--", "na", "n/a", "#n/a", "null", "none", "#num!", "#div/0!", "#value!"}
-_SUMMARY = re.compile(r"\W*(grand |sub)?(totals?|sum|mean|average)\b", re.I)
+_SHEET_ERRORS = ("#n/a", "#num!", "#div/0!", "#value!", "#ref!", "#name?")
+_MISSING = {"", "-", "--", "na", "n/a", "null", "none", *_SHEET_ERRORS}
+STARTS_AS_ROW = re.compile(r"""[\s"',;|]*[-+−]?(\.?\d(?! ?/)|nan\b)""", re.I)
+_REMARK = re.compile(rf"\s(?!{'|'.join(map(re.escape, _SHEET_ERRORS))})#", re.I)
+_SUMMARY = re.compile(r"[^\w\n]*(grand |sub)?(totals?|sum|mean|average)\b", re.I)
+_SUMMARY_BELOW = re.compile("\n" + _SUMMARY.pattern, re.I)
 
 
 def is_blank(line: str) -> bool:
-    """Whether a line is a comment, or has nothing but separators."""
-    return line.lstrip(' \t\xa0,;|"\x1a')[:1] in COMMENT_MARKS
+    """Whether a line is a comment, or has nothing but separators and dashes."""
+    text = line.lstrip(' \t\xa0,;|"\x1a-=')
+    return text[:1] in COMMENT_MARKS and not text[:8].lower().startswith(_SHEET_ERRORS)
 
 
 def split(line: str, separator: str | None) -> list[str]:
     """A line's cells, without quotes or padding."""
     if separator is None:
-        return [cell.strip('"') for cell in line.split()]
+        return [cell.strip('"') for cell in line.rstrip(",; ").split()]
     if '"' in line:
         with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
@@ -42,9 +48,13 @@ def split(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in line.split(separator)]
 
 
+def _cells(line: str, separator: str | None) -> list[str]:
+    return split(_REMARK.split(line, 1)[0], separator)
+
+
 def number(cell: str, decimal: str = ".") -> float | None:
     """A cell's value, or None for text. `decimal` settles what `1,234` and `1.234` mean."""
-    cell = cell.lower().replace("−", "-")
+    cell = cell.translate(_TO_ASCII).lower()
     if _GROUPED[decimal].fullmatch(cell):
         return float(re.sub(rf"[^-\d{decimal}]", "", cell).replace(",", "."))
     if _NUMBER.fullmatch(cell):
@@ -66,7 +76,7 @@ class Dialect:
 
     def row(self, line: str) -> list[float] | None:
         """A line's values, with NaN for text and missing cells; None if it is not a row."""
-        cells = split(line.partition(" #")[0], self.separator)
+        cells = _cells(line, self.separator)
         if len(cells) < self.width or any(cells[self.width :]) or _SUMMARY.match(line):
             return None
         values = [
@@ -76,18 +86,27 @@ class Dialect:
         found = [value for value in values if value is not None]
         return found if len(found) == self.width else None
 
-    def rows(self, lines: Sequence[str]) -> tuple[Floats, list[int]]:
+    def is_damaged(self, line: str) -> bool:
+        """Whether a line that is not a row was meant as one, unlike a title or a footer."""
+        cells = _cells(line, self.separator)
+        numbers = sum(number(cell) is not None for cell in cells)
+        if STARTS_AS_ROW.match(line) and not re.search("[f-z]{3}", line):
+            return True
+        return len(cells) == self.width <= 2 * numbers and not _SUMMARY.match(line)
+
+    def rows(self, lines: Sequence[str], start: int = 0) -> tuple[Floats, list[int]]:
         """The values, of shape (rows, width), and the indices of the lines that are not rows."""
-        blocks, strays = [np.empty((0, self.width))], []
-        for start in range(0, len(lines), _BLOCK):
-            block = lines[start : start + _BLOCK]
-            try:
-                blocks.append(self._plain_rows(block))
-            except ValueError:
-                rows = {i: self.row(x) for i, x in enumerate(block, start) if not is_blank(x)}
-                strays += [i for i, row in rows.items() if row is None]
-                blocks.append(np.reshape([row for row in rows.values() if row], (-1, self.width)))
-        return np.concatenate(blocks), strays
+        if len(lines) <= _FEW_LINES:
+            rows = {i: self.row(line) for i, line in enumerate(lines, start) if not is_blank(line)}
+            values = np.reshape([row for row in rows.values() if row], (-1, self.width))
+            return values, [i for i, row in rows.items() if row is None]
+        try:
+            return self._plain_rows(lines), []
+        except ValueError:
+            # Halving leaves all but the neighbours of an odd line to NumPy.
+            half = len(lines) // 2
+            upper, lower = self.rows(lines[:half], start), self.rows(lines[half:], start + half)
+            return np.concatenate([upper[0], lower[0]]), upper[1] + lower[1]
 
     def _plain_rows(self, lines: Sequence[str]) -> Floats:
         """NumPy's parser, for lines that are all rows or empty. Raises ValueError for others."""
@@ -105,10 +124,13 @@ class Dialect:
             dtype=float if all(self.numeric) else fields,
             delimiter=self.separator,
             quotechar='"',
+            comments=None,
             ndmin=2,
         )
         if table.dtype.names is None:
             return table.reshape(len(table), self.width)
+        if not self.numeric[0] and _SUMMARY_BELOW.search("\n".join(["", *lines])):
+            raise ValueError("a total looks like a row")
         values = np.full((table.size, self.width), np.nan)
         for column in np.flatnonzero(self.numeric):
             values[:, column] = table[f"f{column}"].ravel()
@@ -121,7 +143,7 @@ def sniff(sample: Sequence[str], separators: Sequence[str | None] = SEPARATORS) 
     def is_number(cell: str) -> bool:
         return number(cell) is not None or number(cell, ",") is not None
 
-    tables = {s: [split(line.partition(" #")[0], s) for line in sample] for s in separators}
+    tables = {s: [_cells(line, s) for line in sample] for s in separators}
     separator = max(tables, key=lambda s: sum(is_number(c) for row in tables[s] for c in row))
     width = Counter(map(len, tables[separator])).most_common(1)[0][0]
     rows = [row for row in tables[separator] if len(row) == width]

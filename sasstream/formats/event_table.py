@@ -75,11 +75,7 @@ class EventTable(Reader):
         if kind == "pixel":
             good &= (values == np.round(values)) & (np.abs(values) < 2**53)
         # Footers and repeated headers are no loss, but a damaged row is.
-        bad = [
-            repr(lines[i][:80])
-            for i in strays
-            if not (_PROSE.match(lines[i]) and dialect.numeric[0]) and re.search(r"\d", lines[i])
-        ]
+        bad = [repr(lines[i][:80]) for i in strays if dialect.is_damaged(lines[i])]
         count = len(bad) + np.count_nonzero(~good)
         fault = None
         if count:
@@ -119,28 +115,31 @@ def _is_wanted(name: str) -> bool:
 
 def _layout_below(lines: list[str], index: int, raw: list[bytes]) -> _Layout | None:
     """The layout, if the line at `index` is the header."""
-    widths = {len(way) for way in names_in(lines[index]) if any(map(_is_wanted, way))}
+    headers = {len(way): way for way in names_in(lines[index])[::-1] if any(map(_is_wanted, way))}
     below = [i for i in range(index + 1, len(lines)) if not is_blank(lines[i])]
-    if not widths or not below:
+    if not headers or not below:
         return None
-    # Under a single name, a comma can only be a decimal mark.
-    dialect = sniff([lines[i] for i in below], SEPARATORS if max(widths) > 1 else [";"])
-    first = next((i for i in below[:2] if dialect.row(lines[i])), None)  # units may come between
-    if first is None or dialect.width not in widths:
+    # Under a single name, a comma can only be a decimal mark. Text cells, such as dates, may
+    # mislead the best guess, so each separator gets a try of its own.
+    for separators in [SEPARATORS, *zip(SEPARATORS)] if max(headers) > 1 else [(";",)]:
+        dialect = sniff([lines[i] for i in below], separators)
+        first = next((i for i in below[:2] if dialect.row(lines[i])), None)  # after any units
+        names = headers.get(dialect.width, [])
+        wanted = [i for i, name in enumerate(names) if _is_wanted(name) and dialect.numeric[i]]
+        if wanted and first is not None:
+            break
+    else:
         return None
-    names = headings(lines[index:first], dialect.width)
-    wanted = [i for i, name in enumerate(names) if _is_wanted(name) and dialect.numeric[i]]
-    if not wanted:
-        return None
-    for name in names:
-        if _WEIGHT.match(name):
-            raise BadInput(
-                f"has a column {name[:40]!r}, so its rows are not single events; "
-                "give a reduced curve to `sasstream fit`",
-                "file",
-            )
-    q_columns = [i for i in wanted if is_q(names[i])]
-    column = (q_columns or wanted)[0]
-    unit = stated_unit(names[column], lines[:first]) if q_columns else None
-    start = sum(map(len, raw[:first]))
-    return _Layout(dialect, column, "q" if q_columns else "pixel", unit, start, lines[first])
+    for name in filter(_WEIGHT.match, names):
+        raise BadInput(
+            f"has a column {name[:40]!r}, so its rows are not single events; "
+            "give a reduced curve to `sasstream fit`",
+            "file",
+        )
+    start = sum(map(len, raw[: index + 1]))
+    for column in wanted:
+        if is_q(names[column]):
+            name = (headings(lines[index:first], dialect.width) or names)[column]
+            unit = stated_unit(name, lines[:first])
+            return _Layout(dialect, column, "q", unit, start, lines[first])
+    return _Layout(dialect, wanted[0], "pixel", None, start, lines[first])

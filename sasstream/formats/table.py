@@ -11,13 +11,13 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.errors import BadInput
-from sasstream.formats.dialect import Dialect, is_blank, number, sniff, split
+from sasstream.formats.dialect import STARTS_AS_ROW, Dialect, is_blank, number, sniff, split
 from sasstream.formats.headings import headings
 from sasstream.formats.npy import NpyFile
 
 MAX_TABLE_BYTES = 256 << 20
 MAX_LINE = 1 << 18  # characters: a row of the widest detector, in full precision
-_STARTS_AS_ROW = re.compile(r"""[\s"',;|]*[-+−]?(\.?\d|nan\b)""", re.I)
+_WORDS = re.compile(r"[A-Za-z(][^A-Za-z)(]*[A-Za-z)]")
 _HAS_NUMBER = re.compile(r"""[\s",;|][-+−]?\.?\d""")
 
 
@@ -29,7 +29,7 @@ class Table:
     names: list[str]  # one a column, with its unit; empty if there is no header
     above: list[str]
     below: list[str]
-    cut: bool  # the file ends in part of a row, which is left out
+    damaged: list[str]  # a first or last row that could not be read, and is left out
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def parse_table(content: bytes) -> Table:
         raise BadInput(f"has a line of more than {MAX_LINE} characters", "limit")
     dialect = sniff(_sample(lines))
     start = _first_row(lines, dialect)
-    if dialect.separator == "," and dialect.width == 2 and not headings(lines[:start], 2):
+    if dialect.separator == "," and dialect.width == 2:
         dialect = _one_column_or_two(lines, start, dialect)
     end = next(i + 1 for i in reversed(range(len(lines))) if _is_row(lines[i], dialect))
     values, strays = dialect.rows(lines[start:end])
@@ -84,8 +84,10 @@ def parse_table(content: bytes) -> Table:
             )
     names = headings(above, dialect.width)
     keep = np.flatnonzero(dialect.numeric)
-    cut = bool(below and _STARTS_AS_ROW.match(below[0]) and not re.search("[f-z]", below[0]))
-    return Table(values[:, keep], names and [names[i] for i in keep], above, below, cut)
+    # A title may well hold numbers, though hardly as many as a row.
+    edges = [x for x in above[-1:] if len(split(x, dialect.separator)) == dialect.width] + below[:1]
+    damaged = [line for line in edges if not is_blank(line) and dialect.is_damaged(line)]
+    return Table(values[:, keep], names and [names[i] for i in keep], above, below, damaged)
 
 
 def read_numbers(path: Path) -> Floats:
@@ -94,14 +96,14 @@ def read_numbers(path: Path) -> Floats:
         if path.suffix.lower() == ".npy":
             return NpyFile(path).whole().astype(float)
         table = parse_table(read_bytes(path, MAX_TABLE_BYTES))
-        if table.cut:
-            raise BadInput(f"ends in part of a row: {table.below[0][:80]!r}", "file")
+        if table.damaged:
+            raise BadInput(f"has a cut or damaged row: {table.damaged[0][:80]!r}", "file")
         return table.values.ravel() if 1 in table.values.shape else table.values
 
 
 def _sample(lines: list[str]) -> list[str]:
     """The first lines that look like rows: enough to outvote a title, and no more."""
-    for looks_right in (_STARTS_AS_ROW.match, _HAS_NUMBER.search):
+    for looks_right in (STARTS_AS_ROW.match, _HAS_NUMBER.search):
         found = list(islice((x for x in lines if looks_right(x) and not is_blank(x)), 100))
         if found:
             return found[: max(5, 20_000 // max(map(len, found)))]
@@ -120,10 +122,11 @@ def _first_row(lines: list[str], dialect: Dialect) -> int:
             if first is not None:
                 break
             first = index
-        elif not is_blank(line) and re.search(r"[A-Za-z(].*[A-Za-z)]", line):
+        elif first is not None and not is_blank(line) and _WORDS.search(line):
             rest = islice(lines, index, None)
-            if first is not None and any(_is_row(later, dialect) for later in rest):
-                first = None
+            if line in lines[:first] or not any(_is_row(later, dialect) for later in rest):
+                break
+            first = None
     if first is None:
         raise BadInput("holds no rows of numbers", "file")
     return first
@@ -134,7 +137,10 @@ def _one_column_or_two(lines: list[str], start: int, dialect: Dialect) -> Dialec
     rows = [line for line in lines[start : start + 100] if _is_row(line, dialect)]
     if any(number(cell, ",") is None for row in rows for cell in split(row, ";")):
         return dialect
-    if headings(lines[:start], 1):
+    header = next((line for line in reversed(lines[:start]) if re.search(r"\w", line)), "")
+    if "," in header:
+        return dialect
+    if header and not headings([header], 2):
         return sniff(rows, [";"])
     raise BadInput(
         f"line {start + 1}, {lines[start]!r}, may be one number or two; "

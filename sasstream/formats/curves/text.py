@@ -31,9 +31,7 @@ def read_text_curve(content: bytes) -> Block:
     places = _places(table.names, table.values.shape[1])
     columns = {role: table.values[:, place] for role, place in places.items()}
     unit = _unit(table, places["q"])
-    notes = []
-    if table.cut:
-        notes.append(f"its last row is cut short, and left out: {table.below[0][:40]!r}")
+    notes = [f"left out a cut or damaged row: {line[:40]!r}" for line in table.damaged]
     width = columns.get("q_sigma")
     if width is not None and (width < 0).any():
         # NIST's way to write a slit length.
