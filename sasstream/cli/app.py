@@ -5,6 +5,7 @@ import sys
 import typer
 
 from sasstream.cli.fit import fit
+from sasstream.cli.simulate import simulate
 from sasstream.errors import BadInput, Failure
 
 app = typer.Typer(
@@ -22,6 +23,7 @@ def _group() -> None:
 
 
 app.command()(fit)
+app.command()(simulate)
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 """Size distributions with a known answer."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,3 +83,25 @@ def _peak(log_shares: Floats) -> Sizes:
     """Tails under 1e-9 of the top are dropped, which saves most of the simulator's work."""
     weights = np.exp(log_shares - log_shares.max())
     return Sizes.of(np.where(weights > 1e-9, weights, 0.0))
+
+
+def parse(peaks: Sequence[str]) -> Sizes:
+    """From texts such as `pattern3`, `lognormal:8:0.15` or, with a weight, `gamma:10:2:0.3`."""
+    return mixture(*map(_parse_peak, peaks))
+
+
+def _parse_peak(text: str) -> tuple[float, Sizes]:
+    name, *fields = text.strip().lower().split(":")
+    families = {"lognormal": lognormal, "gamma": gamma, "uniform": uniform}
+    with suppress(ValueError):
+        match name, [float(field) for field in fields]:
+            case "pattern1" | "pattern2" | "pattern3", []:
+                return 1.0, pattern(int(name[-1]))
+            case "lognormal" | "gamma" | "uniform", [radius, other, *weight] if len(weight) < 2:
+                if R_NM[0] <= radius <= R_NM[-1] and all(1e-9 < x < 1e9 for x in (other, *weight)):
+                    return sum(weight) or 1.0, families[name](radius, other)
+    raise BadInput(
+        f"cannot read the sizes {text!r}: give pattern1, pattern2, pattern3, "
+        "lognormal:MEDIAN:SIGMA, gamma:MODE:SD or uniform:LOW:HIGH, with radii from 0.01 to "
+        "10,000 nm and an optional :WEIGHT"
+    )
