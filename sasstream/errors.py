@@ -25,3 +25,7 @@ class BadInput(ValueError):
 
 class Failure(RuntimeError):
     """Something other than the input went wrong: the disk, a port, the solver."""
+
+
+class NoDaemon(TimeoutError):
+    """No daemon answered in time, so the decision is unknown."""

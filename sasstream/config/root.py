@@ -11,15 +11,23 @@ from sasstream.config.service import Http, Storage, Zmq
 from sasstream.config.stop import Stop
 
 
-class Config(Section):
-    """All settings; each field is a table of the TOML file."""
+class Recipe(Section):
+    """The tables that decide a run's result. Its journal keeps them."""
 
     bins: Bins = Bins()
     instrument: Instrument = Instrument()
     instruments: dict[str, Instrument] = Field(default_factory=dict)
     model: Model = Model()
     stop: Stop = Stop()
+
+
+class Config(Recipe):
+    """All settings; each field is a table of the TOML file."""
+
     zmq: Zmq = Zmq()
     files: Files = Files()
     http: Http = Http()
     storage: Storage = Field(default_factory=Storage)
+
+    def recipe(self) -> Recipe:
+        return Recipe(**{name: getattr(self, name) for name in Recipe.model_fields})

@@ -64,3 +64,7 @@ class Section(BaseModel):
     def stated(self) -> dict[str, Any]:
         """Only the keys that the user gave, as JSON values."""
         return self.model_dump(mode="json", exclude_unset=True)
+
+    def changed(self, table: Self | None) -> Self:
+        """These settings, with the keys that `table` states."""
+        return self.parse(self.stated() | table.stated()) if table else self

@@ -37,3 +37,5 @@ class Storage(Section):
     """A folder on a local disk. Default: `sasstream` in the user's state folder."""
     raw: bool = False
     """Also record each batch's raw events, so that a run can be binned again."""
+    idle_seconds: float = Field(default=3600, gt=0)
+    """A run that gets no data for this long is closed."""

@@ -43,6 +43,8 @@ class Batch(Addressed):
     """One life of one producer."""
     seq: int | None = Field(default=None, ge=0, lt=2**63)
     """Numbers the source's batches in this run, from 0."""
+    resent: bool = False
+    """It was sent before, so the last run of this name may hold it already."""
     unit: Literal["1/nm", "1/A"] | None = None
     """The unit of q values. Default: `q_unit` of [bins]."""
     instrument: Name | None = None
@@ -57,6 +59,8 @@ class Batch(Addressed):
     """The counts and their exposure are totals so far."""
     acceptance: list[Amount] | None = Field(default=None, max_length=MAX_BINS)
     """Kind `counts`: this batch's own acceptance per unit of exposure, one value a bin."""
+    q_edges_nm: list[float] | None = Field(default=None, max_length=MAX_BINS + 1)
+    """Kind `counts`: the sender's bin edges; the batch is refused unless they are the run's."""
     outside: int = Field(default=0, ge=0, lt=2**53)
     """Kind `counts`: events that the sender could not bin."""
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sasstream.arrays import Counts, Floats
 from sasstream.config.model import Model
 from sasstream.config.stop import Stop
@@ -29,6 +31,15 @@ class Reference:
     role: Role
     parts: tuple[Part, ...]
     transmission: float | None
+    name: str = ""
+    run_id: str = ""
+
+    def covers(self, part: Part) -> bool:
+        """Whether it was measured on the part's set-up and bins."""
+        return any(
+            own.instrument == part.instrument and np.array_equal(own.sampling.q, part.sampling.q)
+            for own in self.parts
+        )
 
 
 @dataclass(frozen=True)
@@ -55,3 +66,4 @@ class Snapshot:
     in_segment: Progress  # what the limits in `stop` apply to
     undeclared_totals: bool  # the batches look like running totals, so the counts are inflated
     revision: int  # grows with every change to the run
+    awaiting: tuple[str, ...] = ()  # named backgrounds that some part still lacks

@@ -1,0 +1,123 @@
+"""A set-up: where its bins look, how much each accepts, and how its batches are counted."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from sasstream.arrays import Array, Counts, Floats
+from sasstream.config.section import PER_NM
+from sasstream.errors import BadInput
+from sasstream.physics.binning import QCounter
+from sasstream.physics.sampling import Sampling
+from sasstream.run.messages import Batch
+
+MAX_BIN_COUNT = 10**15
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """A batch's counts. `acceptance` is given only where it is not the set-up's."""
+
+    counts: Counts
+    outside: int
+    acceptance: Floats | None = None
+
+
+class Setup:
+    """Takes kinds `q` and `counts`. A geometry's subclass adds the kinds that need one."""
+
+    def __init__(
+        self, edges: Floats, sampling: Sampling, acceptance: Floats, mapping: int = 0
+    ) -> None:
+        self.edges = edges
+        self.sampling = sampling
+        self.acceptance = acceptance
+        self.mapping = mapping
+        self._blind = np.flatnonzero(acceptance == 0)
+        self._counters: dict[tuple[str, np.dtype[Any]], QCounter] = {}
+
+    def count(self, batch: Batch) -> Counted:
+        if batch.kind == "q":
+            return self._masked(self._count_q(batch))
+        if batch.kind == "counts":
+            return self._masked(self._check_counts(batch))
+        raise BadInput(
+            f"kind {batch.kind!r} needs a geometry that supports it in [instrument], such as "
+            'pixels = "pixels.npz"',
+            "instrument",
+        )
+
+    def _count_q(self, batch: Batch) -> Counted:
+        if batch.unit is None:
+            raise BadInput(
+                'the unit of q is not stated: add q_unit = "1/nm" or "1/A" under [bins], '
+                'or "unit" to the batch',
+                "instrument",
+            )
+        q = events(batch, "f", "floats")
+        if q.itemsize not in (4, 8):
+            q = q.astype(np.float64)
+        key = batch.unit, q.dtype
+        if key not in self._counters:
+            self._counters[key] = QCounter(self.edges / PER_NM[batch.unit], q.dtype)
+        counts = self._counters[key](q)
+        if counts[-1]:
+            raise BadInput(f"{counts[-1]} of the q values are negative, infinite or NaN")
+        return Counted(counts[:-2], int(counts[-2]))
+
+    def _check_counts(self, batch: Batch) -> Counted:
+        bins, counts = len(self.acceptance), batch.data
+        if counts.shape != (bins,):
+            raise BadInput(f"the counts have shape {counts.shape}, but there are {bins} bins")
+        if counts.dtype.kind not in "iuf" or (counts != np.floor(counts)).any():
+            raise BadInput("counts must be whole numbers; put corrections in the acceptance")
+        if counts.min() < 0:
+            raise BadInput("counts must not be negative; subtract nothing from them")
+        if float(counts.max()) > MAX_BIN_COUNT:
+            raise BadInput(f"a bin takes at most {MAX_BIN_COUNT:.0e} counts a batch", "limit")
+        if (theirs := batch.q_edges_nm) is not None and not same_edges(self.edges, theirs):
+            raise BadInput(
+                f"the batch was binned with other edges than the run's {bins} bins from "
+                f"{self.edges[0]:g} to {self.edges[-1]:g} 1/nm; give both the same [bins]",
+                "instrument",
+            )
+        if batch.acceptance is not None and len(batch.acceptance) != bins:
+            raise BadInput(f"{len(batch.acceptance)} acceptances were given for {bins} bins")
+        own = None if batch.acceptance is None else np.array(batch.acceptance)
+        return Counted(counts.astype(np.int64), batch.outside, own)
+
+    def _masked(self, counted: Counted) -> Counted:
+        """Events in a bin that accepts none are outside."""
+        blind = self._blind if counted.acceptance is None else counted.acceptance == 0
+        if not len(blind):
+            return counted
+        masked = int(counted.counts[blind].sum())
+        counted.counts[blind] = 0
+        return Counted(counted.counts, counted.outside + masked, counted.acceptance)
+
+
+class Geometry(Protocol):
+    """A detector, loaded from an [instrument] table."""
+
+    def seen(self) -> tuple[float, float]:
+        """The lowest and highest q that it reaches, in 1/nm."""
+
+    def setup(self, edges: Floats) -> Setup: ...
+
+
+def same_edges(ours: Floats, theirs: Floats | list[float]) -> bool:
+    return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-6, atol=0)
+
+
+def events(batch: Batch, kinds: str, wanted: str) -> Array:
+    """The batch's array as the compiled loops take it, if its dtype is one of numpy's `kinds`."""
+    data = batch.data
+    if data.ndim != 1 or data.dtype.kind not in kinds:
+        raise BadInput(
+            f"kind {batch.kind!r} takes a 1-D array of {wanted}, "
+            f"not {data.dtype.name} of shape {data.shape}"
+        )
+    data = np.ascontiguousarray(data, data.dtype.newbyteorder("=")).view()
+    data.flags.writeable = False  # or numba would compile each loop twice
+    return data

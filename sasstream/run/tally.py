@@ -1,0 +1,61 @@
+"""The counts and exposure of one set-up in one segment."""
+
+import numpy as np
+
+from sasstream.run.entries import Binned, Layout
+from sasstream.run.snapshot import Part
+from sasstream.run.totals import Declared, Undeclared
+
+
+class Tally:
+    """A batch's exposure is its monitor counts, or else its seconds, or else 1."""
+
+    def __init__(self, segment: int, layout: Layout) -> None:
+        self.segment = segment
+        self.layout = layout
+        self.counts = np.zeros(len(layout.acceptance), np.int64)
+        self.seconds = 0.0
+        self.monitor = 0.0
+        self.undeclared = Undeclared()
+        self._declared = Declared()
+        self._exposure = 0.0
+        # Kept apart, so that a corrected acceptance also applies to the batches before it.
+        self._under_layout = 0.0
+        self._own = np.zeros(len(layout.acceptance))
+
+    def lay_out(self, layout: Layout) -> None:
+        if layout.mapping != self.layout.mapping:  # a new mask says nothing about earlier counts
+            self._own += self._under_layout * self.layout.acceptance
+            self._under_layout = 0.0
+        self.layout = layout
+
+    def add(self, batch: Binned, overtaken: bool) -> Binned:
+        """Count a batch, and return what it added."""
+        if batch.cumulative:
+            batch = self._declared.increase(batch, overtaken)
+        else:
+            self.undeclared.watch(batch.counts, batch.source)
+        self.counts += batch.counts
+        self.seconds += batch.seconds or 0
+        self.monitor += batch.monitor or 0
+        exposure = batch.monitor or batch.seconds or float(batch.counts.any())
+        self._exposure += exposure
+        if batch.acceptance is None:
+            self._under_layout += exposure
+        else:
+            self._own += exposure * batch.acceptance
+        return batch
+
+    def part(self) -> Part:
+        acceptance = self.layout.acceptance
+        if self._under_layout < self._exposure:
+            acceptance = (self._under_layout * acceptance + self._own) / self._exposure
+        return Part(
+            self.segment,
+            self.layout.instrument,
+            self.layout.sampling,
+            self.counts.copy(),
+            acceptance,
+            self.seconds,
+            self.monitor,
+        )

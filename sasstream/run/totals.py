@@ -1,0 +1,118 @@
+"""Running totals: taking their increase when declared, and noticing them when not."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtr
+
+from sasstream.arrays import Counts
+from sasstream.errors import BadInput
+from sasstream.run.entries import Binned
+
+MAX_MEMORIES = 64
+_REMEMBERED_SOURCES = 64
+_FALSE_ALARM = 1e-6
+
+
+def _scatter(small: Counts, large: Counts, floor: float) -> tuple[float, int, float]:
+    """χ² of `small` about `large` scaled down by p, its degrees of freedom, and p.
+
+    Per degree of freedom it is 1 − p if `large` contains the very events of `small`, and 1 + p if
+    they were counted apart. Only bins that expect more than `floor` counts are used.
+    """
+    share = small.sum() / max(large.sum(), 1)
+    used = share * large > floor
+    expected = share * large[used]
+    return float(((small[used] - expected) ** 2 / expected).sum()), int(used.sum()) - 1, share
+
+
+def _contains(large: Counts, small: Counts) -> bool:
+    if (small > large).any():
+        return False
+    chi2, freedom, _ = _scatter(small, large, 0)
+    return chi2 <= max(freedom, 0)
+
+
+@dataclass
+class _Memory:
+    totals: Binned
+
+
+class Declared:
+    """The histogram memories that feed one set-up.
+
+    A new source may be a restarted poller of a known memory, or another memory. Its counts tell
+    which: totals of one memory contain each other.
+    """
+
+    def __init__(self) -> None:
+        self._memories: list[_Memory] = []
+        self._by_source: dict[str | None, _Memory] = {}
+
+    def increase(self, totals: Binned, overtaken: bool) -> Binned:
+        """What `totals` adds. They add nothing if later ones of their source came first."""
+        memory = self._by_source.get(totals.source) or self._recognise(totals.counts)
+        if memory is None:
+            if len(self._memories) == MAX_MEMORIES:
+                raise BadInput(f"a set-up takes at most {MAX_MEMORIES} cumulative sources", "limit")
+            self._memories.append(memory := _Memory(totals))
+            increase = totals
+        elif overtaken:
+            increase = _difference(totals, totals)
+        else:
+            increase = _difference(totals, memory.totals)
+            memory.totals = totals
+        self._by_source[totals.source] = memory
+        return increase
+
+    def _recognise(self, counts: Counts) -> _Memory | None:
+        for memory in self._memories:
+            known = memory.totals.counts
+            if known.any() and (_contains(counts, known) or _contains(known, counts)):
+                return memory
+        return None
+
+
+def _difference(now: Binned, before: Binned) -> Binned:
+    counts = now.counts - before.counts
+    outside = now.outside - before.outside
+    seconds = now.seconds and now.seconds - (before.seconds or 0)
+    monitor = now.monitor and now.monitor - (before.monitor or 0)
+    changes = {"counts": counts.min(), "outside": outside, "seconds": seconds, "monitor": monitor}
+    if fallen := [name for name, change in changes.items() if change and change < 0]:
+        raise BadInput(
+            f"the cumulative totals decreased ({', '.join(fallen)}); "
+            "after clearing a histogram memory, start a new run or use a new source",
+            "decrease",
+        )
+    return replace(now, counts=counts, outside=outside, seconds=seconds, monitor=monitor)
+
+
+class Undeclared:
+    """Watches one set-up's increments for batches that each contain the one before.
+
+    Growth in every bin is not enough, since longer exposures give that too: the batches must also
+    agree better than independent counts can.
+    """
+
+    def __init__(self) -> None:
+        self.found = False
+        self._last: dict[str | None, Counts] = {}
+        self._chi2, self._freedom = 0.0, 0
+
+    def watch(self, counts: Counts, source: str | None) -> None:
+        before = self._last.pop(source, None)
+        if before is None and self._last:  # each file is a source of its own
+            before = next(reversed(self._last.values()))
+        self._last[source] = counts
+        if len(self._last) > _REMEMBERED_SOURCES:
+            del self._last[next(iter(self._last))]
+        if before is None or np.count_nonzero(before > counts):
+            self._chi2, self._freedom = 0.0, 0
+            return
+        chi2, freedom, share = _scatter(before, counts, 5)
+        if freedom > 0:
+            # The tenth keeps a few small counts that agree exactly from being proof.
+            self._chi2 += chi2 / (1 + share) + 0.1 * freedom
+            self._freedom += freedom
+            self.found |= bool(chdtr(self._freedom, self._chi2) < _FALSE_ALARM)
