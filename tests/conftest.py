@@ -1,8 +1,12 @@
 import os
+from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tools.harness import Served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -23,3 +27,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"nothing may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a daemon from the tables of a config, and kills it after the test."""
+    with ExitStack() as stack:
+        folders = (tmp_path / f"daemon{number}" for number in count())
+        yield lambda tables: stack.enter_context(Served(next(folders), tables))

@@ -4,8 +4,12 @@ import sys
 
 import typer
 
+from sasstream.cli.demo import demo
 from sasstream.cli.fit import fit
+from sasstream.cli.replay import replay
+from sasstream.cli.serve import serve
 from sasstream.cli.simulate import simulate
+from sasstream.cli.status import status, wait
 from sasstream.errors import BadInput, Failure
 
 app = typer.Typer(
@@ -22,6 +26,11 @@ def _group() -> None:
     pass
 
 
+app.command()(demo)
+app.command()(serve)
+app.command()(status)
+app.command()(wait)
+app.command()(replay)
 app.command()(fit)
 app.command()(simulate)
 

@@ -1,0 +1,118 @@
+"""Recorded logs, through the daemon's own code."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sasstream.config.root import Config
+from sasstream.engine.engine import Engine
+from sasstream.engine.recorded import Rerun
+from sasstream.errors import BadInput
+from sasstream.run.messages import End, Message
+from sasstream.run.result import Decision, Result
+from sasstream.storage.journal import SUFFIX, read_journal
+from sasstream.storage.store import journals_in
+from sasstream.transports.folder import read_all
+
+
+@dataclass
+class Log:
+    """Journals, and files of events or frames. `config` is None to replay as recorded."""
+
+    paths: Sequence[Path]
+    config: Config | None
+    run: str | None  # only the runs of this name or run_id
+    reject: Callable[[BadInput], None]
+    progress: Callable[[float], None] = lambda share: None
+
+    def replay(self) -> Iterator[Decision]:
+        """Each update's decision. A run's last is a `Result`."""
+        for rerun in self._reruns():
+            yield from rerun.decisions()
+        engine = Engine(self.config or Config(), None, self.reject)
+        for message in self._files():
+            try:
+                engine.accept(message, 0.0)
+            except BadInput as error:
+                if error.cause == "instrument":  # every other batch would fare the same
+                    raise
+                self.reject(BadInput(f"run {message.run!r}: {error}", error.cause))
+            for tracked in engine.changed:
+                yield from filter(self._wanted, tracked.updates(between=False))
+            engine.changed.clear()
+        runs = list(engine.runs.active.values())
+        for tracked in runs:
+            engine.accept(End(run=tracked.run.name, run_id=tracked.run.run_id), 0.0)
+        for tracked in runs:
+            if self._wanted(tracked.decision(0.0)):
+                yield from tracked.updates()
+                yield tracked.result(0.0)
+        engine.runs.catalog.close()
+
+    def messages(self) -> Iterator[tuple[Message, float | None]]:
+        """What would make a daemon count the same, each with the seconds to wait before it."""
+        for rerun in self._reruns():
+            yield from rerun.messages()
+        for message in self._files():
+            if self.run in (None, message.run):
+                yield message, getattr(message, "seconds", 0.0)
+
+    def _wanted(self, decision: Decision) -> bool:
+        return self.run in (None, decision.run, decision.run_id)
+
+    def _reruns(self) -> Iterator[Rerun]:
+        journals = [found for path in self.paths for found in _journals(path)]
+        for done, path in enumerate(journals):
+
+            def progress(share: float, done: int = done) -> None:
+                self.progress((done + share) / len(journals))
+
+            try:
+                with read_journal(path) as journal:
+                    opened = journal.opened()
+                    if self.run in (None, opened.run, opened.run_id):
+                        yield Rerun(path, self.config, progress, self.reject)
+            except BadInput as error:
+                self.reject(error)
+
+    def _files(self) -> Iterator[Message]:
+        paths = [path for path in self.paths if not _journals(path)]
+        for message, share in read_all(paths, self.config or Config(), self.reject):
+            yield message
+            self.progress(share)
+
+
+def _journals(path: Path) -> list[Path]:
+    if path.is_dir():
+        return journals_in(path)
+    return [path] if path.suffix == SUFFIX and path.exists() else []
+
+
+def stored_run(path: Path) -> tuple[Result, list[Decision]]:
+    """A journal's result and the decisions that led to it. An open run is fitted as it stands."""
+    with read_journal(path) as journal:
+        result, decisions = journal.result(), list(journal.decisions().values())
+    if result is None:
+        *decisions, last = Rerun(path, None, lambda share: None, _raise).decisions()
+        assert isinstance(last, Result)
+        result = last
+    return result, decisions
+
+
+def find_journal(path: Path, run: str | None) -> Path:
+    """The journal at `path`, or in that folder the newest with this name or run_id."""
+    for found in reversed(_journals(path)):
+        try:
+            with read_journal(found) as journal:
+                opened = journal.opened()
+        except BadInput:
+            if found == path:
+                raise
+            continue
+        if run in (None, opened.run, opened.run_id):
+            return found
+    raise BadInput(f"{path} holds no journal" + (f" of run {run!r}" if run else ""), "run")
+
+
+def _raise(error: BadInput) -> None:
+    raise error

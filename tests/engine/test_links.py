@@ -1,0 +1,57 @@
+"""A sample gets its background's counts, whichever was measured first."""
+
+import numpy as np
+
+from tests.sample import counts
+
+FLAT = np.full(60, 10)
+
+
+def linked(bench, name):
+    return {r.role: int(r.parts[0].counts.sum()) for r in bench.state(name).references}
+
+
+def measure(bench, name, role, scale=1):
+    bench.start(name, role=role)
+    bench.send(name, scale * FLAT, seconds=1)
+
+
+def test_backgrounds_measured_before(bench):
+    measure(bench, "buffer", "background")
+    measure(bench, "blocked", "dark", 2)
+    bench.end("buffer")
+    bench.judge()
+    bench.open()
+    bench.start("a", background="buffer", dark="blocked")
+    bench.send("a", counts(1000), seconds=1)
+    assert linked(bench, "a") == {"background": 600, "dark": 1200}
+
+
+def test_background_measured_after_the_sample_has_ended(bench):
+    bench.start("a", background="buffer")
+    bench.send("a", counts(1000), seconds=1)
+    assert bench.state("a").snapshot().awaiting == ("buffer",)
+    bench.end("a")
+    bench.judge()
+    bench.open()
+    measure(bench, "buffer", "background")
+    bench.end("buffer")
+    bench.judge()
+    bench.open()
+    assert (linked(bench, "a"), bench.state("a").snapshot().awaiting) == ({"background": 600}, ())
+
+
+def test_link_follows_its_run_and_only_an_amend_moves_it(bench):
+    bench.send("a", counts(1000), seconds=1)
+    measure(bench, "buffer", "background")
+    bench.amend("a", background="buffer")
+    bench.send("buffer", FLAT, seconds=1)
+    bench.engine.tidy(0.0)
+    assert linked(bench, "a") == {"background": 1200}
+    measure(bench, "buffer", "background", 5)
+    bench.end("buffer")
+    assert linked(bench, "a") == {"background": 1200}
+    bench.amend("a", background="buffer")
+    assert linked(bench, "a") == {"background": 3000}
+    bench.amend("a", background=None)
+    assert linked(bench, "a") == {}
