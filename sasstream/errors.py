@@ -23,6 +23,11 @@ class BadInput(ValueError):
         self.cause: Cause = cause
 
 
+def refuse(error: BadInput) -> None:
+    """For those who take a way to report bad input, where none may be skipped."""
+    raise error
+
+
 class Failure(RuntimeError):
     """Something other than the input went wrong: the disk, a port, the solver."""
 

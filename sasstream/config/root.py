@@ -5,6 +5,7 @@ from pydantic import Field
 from sasstream.config.bins import Bins
 from sasstream.config.files import Files
 from sasstream.config.instrument import Instrument
+from sasstream.config.measured import Measured
 from sasstream.config.model import Model
 from sasstream.config.section import Section
 from sasstream.config.service import Http, Storage, Zmq
@@ -19,6 +20,8 @@ class Recipe(Section):
     instruments: dict[str, Instrument] = Field(default_factory=dict)
     model: Model = Model()
     stop: Stop = Stop()
+    background: Measured | None = None
+    dark: Measured | None = None
 
 
 class Config(Recipe):

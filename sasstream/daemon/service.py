@@ -23,7 +23,6 @@ from sasstream.daemon.web import Route, Web
 from sasstream.engine.engine import Engine
 from sasstream.engine.tracked import Tracked
 from sasstream.errors import Failure
-from sasstream.instruments.lookup import geometry_of
 from sasstream.run.result import Decision
 from sasstream.storage.store import Store
 from sasstream.transports.sockets import Sockets
@@ -58,12 +57,11 @@ class Daemon:
         self._crash: BaseException | None = None
 
     def __enter__(self) -> Self:
-        for instrument in (self.config.instrument, *self.config.instruments.values()):
-            geometry_of(instrument)  # a bad file shows now, not at the first batch
         with ExitStack() as stack, self._storage_faults():
             self._store = Store(self.config.storage.directory)
             stack.push(lambda kind, *_: self._store.close(commit=kind is None))
             self.engine = Engine(self.config, self._store, self._complaints.reject)
+            self.engine.prepare()
             self.engine.tidy(time.time())
             self._store.commit()
             self.sockets = Sockets(self.config.zmq, self.inbox.bell)

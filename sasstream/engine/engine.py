@@ -11,12 +11,16 @@ import numpy as np
 
 from sasstream.config.root import Config
 from sasstream.engine.links import Links
+from sasstream.engine.measured import from_files
 from sasstream.engine.registry import Registry
 from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput
+from sasstream.instruments.lookup import edges_of, geometry_of, setup_of
 from sasstream.run.bookmark import Bookmark
 from sasstream.run.entries import Binned, Ended, Opened
 from sasstream.run.messages import Addressed, Amend, Batch, End, Message, Start
+from sasstream.run.settings import measured
+from sasstream.run.state import Run
 from sasstream.storage.catalog import Listed
 from sasstream.storage.store import Store
 from sasstream.transports.wire import encode
@@ -79,6 +83,20 @@ class Engine:
             f"has run_id {run_id!r}" if run_id else f"is named {name!r}" if name else "has begun"
         )
         raise BadInput(f"no run {which}", "run")
+
+    def prepare(self) -> None:
+        """Load the files that the config names, so that a bad one shows before the beam does."""
+        run = Run(Opened("", "", self._recipe))
+        for instrument in run.settings.instruments.values():
+            if geometry_of(instrument):
+                setup_of(instrument, edges_of(self._recipe.bins, run.settings.instruments.values()))
+        for role, table in measured(self._recipe).items():
+            try:
+                if table.files:
+                    from_files(role, table, run)
+            except BadInput as error:
+                if error.cause != "instrument":  # `start` may yet state it
+                    raise
 
     def tidy(self, now: float) -> None:
         """Close abandoned runs, and pass on what background runs have counted since."""

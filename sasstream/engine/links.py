@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection
 
+from sasstream.engine.measured import from_files
 from sasstream.engine.registry import Registry
 from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput
 from sasstream.run.entries import Linked
 from sasstream.run.messages import Role
+from sasstream.run.settings import measured
 from sasstream.run.snapshot import Reference
 from sasstream.run.state import Run
 
@@ -21,21 +23,7 @@ class Links:
         self._seen: dict[str, int] = {}  # each active run's events at the last refresh
 
     def link(self, tracked: Tracked, arrival: float, afresh: Collection[str] = ()) -> bool:
-        """Bring a run's references up to date, and say whether that changed them.
-
-        A name keeps meaning the run that it meant when it was linked, unless its role is `afresh`.
-        """
-        run = tracked.run
-        held = {reference.role: reference for reference in run.references}
-        found = []
-        for role, name in run.settings.references.items():
-            kept = None if role in afresh else held.get(role)
-            if reference := self._reference(run, role, name, kept) or kept:
-                found.append(reference)
-        if list(map(_identity, found)) == list(map(_identity, run.references)):
-            return False
-        tracked.take(Linked(tuple(found)), arrival)
-        return True
+        return link(tracked, arrival, self._report, self._other, afresh)
 
     def offer(self, ended: Tracked, arrival: float) -> list[Tracked]:
         """Pass a run that has ended to those that name it. Returns them."""
@@ -70,21 +58,39 @@ class Links:
             and self.link(tracked, now)
         ]
 
-    def _reference(
-        self, sample: Run, role: Role, name: str, kept: Reference | None
-    ) -> Reference | None:
+    def _other(self, name: str, run_id: str | None) -> Run | None:
+        listed = self._runs.find(name, run_id)
+        return self._runs.get(listed).run if listed else None
+
+
+def link(
+    tracked: Tracked,
+    arrival: float,
+    report: Callable[[BadInput], None],
+    other: Callable[[str, str | None], Run | None] = lambda name, run_id: None,
+    afresh: Collection[str] = (),
+) -> bool:
+    """Bring a run's references up to date, and say whether that changed them.
+
+    A name keeps meaning the run that it meant when it was linked, unless its role is `afresh`.
+    """
+    run = tracked.run
+    names, tables = run.settings.references, measured(run.settings.recipe)
+    found = {each.role: each for each in run.references if each.name == names.get(each.role)}
+    for role, name in names.items():
+        run_id = found[role].run_id if role in found and role not in afresh else None
         try:
-            listed = self._runs.find(name, kept.run_id if kept else None)
-            if listed is None or listed.run_id == sample.run_id:
-                return None
-            run = self._runs.get(listed).run
-        except BadInput as damage:
-            self._report(damage)
-            return None
-        parts = run.snapshot().parts
-        return (
-            Reference(role, parts, run.settings.transmission, name, run.run_id) if parts else None
-        )
+            if (table := tables.get(role)) and table.files and table.name == name:
+                found[role] = from_files(role, table, run)
+            elif (source := other(name, run_id)) and source is not run and source.tallies:
+                parts, transmission = source.snapshot().parts, source.settings.transmission
+                found[role] = Reference(role, parts, transmission, name, source.run_id)
+        except BadInput as error:
+            report(error)
+    if list(map(_identity, found.values())) == list(map(_identity, run.references)):
+        return False
+    tracked.take(Linked(tuple(found.values())), arrival)
+    return True
 
 
 def _events(reference: Reference) -> int:

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sasstream.config.root import Config
+from sasstream.engine.links import link
 from sasstream.engine.tracked import Tracked
+from sasstream.errors import refuse
 from sasstream.run.entries import Opened
 from sasstream.run.messages import Batch
 from sasstream.run.result import Result
@@ -42,6 +44,7 @@ class Monitor:
         layout, binned = self._tracked.counter.count(batch)
         if layout:
             self._tracked.take(layout, time.time())
+            link(self._tracked, time.time(), refuse)
         self._tracked.take(binned, time.time())
 
     def update(self) -> Result:

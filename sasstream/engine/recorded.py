@@ -8,9 +8,10 @@ from typing import Any
 
 from sasstream.config.root import Config, Recipe
 from sasstream.config.section import Section
+from sasstream.engine.links import link
 from sasstream.engine.tracked import Tracked
-from sasstream.errors import BadInput
-from sasstream.run.entries import Binned, Changed, Ended, Entry, Layout, Stopped
+from sasstream.errors import BadInput, refuse
+from sasstream.run.entries import Binned, Changed, Ended, Entry, Layout, Linked, Stopped
 from sasstream.run.messages import Amend, Batch, End, Message, Start
 from sasstream.run.result import Decision
 from sasstream.storage.journal import JournalReader, Row, read_journal
@@ -44,6 +45,7 @@ class Rerun:
             recipe.model_dump(include=set(_BINNING))
             != opened.recipe.model_dump(include=set(_BINNING))
         )
+        self._relink = bool(tables.keys() & {"background", "dark"})
         self._layouts: dict[str, Layout] = {}
 
     def decisions(self) -> Iterator[Decision]:
@@ -54,6 +56,8 @@ class Rerun:
                 for row in self._rows(journal):
                     for entry in self._entries(tracked, journal, row):
                         tracked.take(entry, row.arrival)
+                        if self._relink and isinstance(entry, Layout | Linked):
+                            link(tracked, row.arrival, refuse)
                     yield from tracked.updates(between=False)
         except BadInput as error:
             return self._reject(error)

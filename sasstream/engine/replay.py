@@ -7,7 +7,7 @@ from pathlib import Path
 from sasstream.config.root import Config
 from sasstream.engine.engine import Engine
 from sasstream.engine.recorded import Rerun
-from sasstream.errors import BadInput
+from sasstream.errors import BadInput, refuse
 from sasstream.run.messages import End, Message
 from sasstream.run.result import Decision, Result
 from sasstream.storage.journal import SUFFIX, read_journal
@@ -93,7 +93,7 @@ def stored_run(path: Path) -> tuple[Result, list[Decision]]:
     with read_journal(path) as journal:
         result, decisions = journal.result(), list(journal.decisions().values())
     if result is None:
-        *decisions, last = Rerun(path, None, lambda share: None, _raise).decisions()
+        *decisions, last = Rerun(path, None, lambda share: None, refuse).decisions()
         assert isinstance(last, Result)
         result = last
     return result, decisions
@@ -112,7 +112,3 @@ def find_journal(path: Path, run: str | None) -> Path:
         if run in (None, opened.run, opened.run_id):
             return found
     raise BadInput(f"{path} holds no journal" + (f" of run {run!r}" if run else ""), "run")
-
-
-def _raise(error: BadInput) -> None:
-    raise error

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from sasstream.config.instrument import Instrument
+from sasstream.config.measured import Measured
 from sasstream.config.model import Model
 from sasstream.config.root import Recipe
 from sasstream.config.stop import Stop
@@ -15,6 +16,11 @@ from sasstream.run.messages import Amend, Role, Start
 
 DEFAULT_SETUP = "default"
 MAX_METADATA_BYTES = 2**18
+
+
+def measured(recipe: Recipe) -> dict[Role, Measured]:
+    tables: dict[Role, Measured | None] = {"background": recipe.background, "dark": recipe.dark}
+    return {role: table for role, table in tables.items() if table}
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,16 @@ class RunSettings:
     background: str | None = None
     dark: str | None = None
     metadata: dict[str, JsonValue] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, run: str, recipe: Recipe) -> Self:
+        """As a run of this name opens."""
+        tables = measured(recipe)
+        for role, table in tables.items():
+            if table.run == run:
+                return cls(recipe, role=role, transmission=table.transmission)
+        names = {role: table.name for role, table in tables.items()}
+        return cls(recipe, background=names.get("background"), dark=names.get("dark"))
 
     @property
     def model(self) -> Model:

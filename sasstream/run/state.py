@@ -37,7 +37,7 @@ class Run:
     def __init__(self, opened: Opened) -> None:
         self.name = opened.run
         self.run_id = opened.run_id
-        self.settings = RunSettings(opened.recipe)
+        self.settings = RunSettings.of(opened.run, opened.recipe)
         self.edges: Floats | None = None
         self.tallies: dict[tuple[int, str], Tally] = {}
         self.references: tuple[Reference, ...] = ()

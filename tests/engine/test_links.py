@@ -1,8 +1,10 @@
 """A sample gets its background's counts, whichever was measured first."""
 
 import numpy as np
+import pytest
 
-from tests.sample import counts
+from sasstream import BadInput
+from tests.sample import TABLES, counts, events
 
 FLAT = np.full(60, 10)
 
@@ -55,3 +57,24 @@ def test_link_follows_its_run_and_only_an_amend_moves_it(bench):
     assert linked(bench, "a") == {"background": 3000}
     bench.amend("a", background=None)
     assert linked(bench, "a") == {}
+
+
+def test_config_names_every_samples_background_as_files_a_run_or_a_journal(bench, tmp_path):
+    np.save(tmp_path / "buffer.npy", events(700))
+    background = {"files": tmp_path / "buffer.npy", "seconds": 7}
+    bench.open(TABLES | {"background": background, "dark": {"run": "blocked"}})
+    bench.send("blocked", FLAT, seconds=1)
+    bench.send("a", counts(1000), seconds=1)
+    assert linked(bench, "a") == {"background": 700, "dark": 600}
+    assert bench.state("a").references[0].parts[0].seconds == 7
+    assert (bench.state("blocked").settings.role, linked(bench, "blocked")) == ("dark", {})
+
+    bench.open(TABLES | {"dark": {"files": [min(bench.folder.glob("*.sqlite"))]}})
+    bench.send("b", counts(1000), seconds=1)
+    assert linked(bench, "b") == {"dark": 600}
+
+
+def test_missing_background_file_is_refused_at_the_start(bench, tmp_path):
+    bench.open(TABLES | {"background": {"files": tmp_path / "absent.npy"}})
+    with pytest.raises(BadInput, match=r"\[background\].*absent.npy"):
+        bench.engine.prepare()
