@@ -5,6 +5,7 @@ import sys
 import typer
 
 from sasstream.cli.demo import demo
+from sasstream.cli.export import export
 from sasstream.cli.fit import fit
 from sasstream.cli.replay import replay
 from sasstream.cli.serve import serve
@@ -32,6 +33,7 @@ app.command()(status)
 app.command()(wait)
 app.command()(replay)
 app.command()(fit)
+app.command()(export)
 app.command()(simulate)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from sasstream.formats.reader import Incomplete, Piece, Reader, digest_of_range
 
 PIECE_EVENTS = 1 << 20
 MAX_ELEMENTS = 1 << 26  # of an array that is read whole
+_HEADER_BYTES = 1 << 12
 
 
 class _Header(NamedTuple):
@@ -29,13 +31,13 @@ class NpyFile(Reader):
     @cached_property
     def _header(self) -> _Header:
         with self.path.open("rb") as file:
-            try:
-                short = npy.read_magic(file) == (1, 0)
-                read = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
-                header = _Header(*read(file), file.tell())
-            except ValueError as error:
-                raise Incomplete(f"has no whole .npy header: {error!s:.100}") from None
-            size = file.seek(0, 2)
+            head, size = BytesIO(file.read(_HEADER_BYTES)), file.seek(0, 2)
+        try:
+            short = npy.read_magic(head) == (1, 0)
+            read = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
+            header = _Header(*read(head), head.tell())
+        except Exception as error:  # NumPy lets its tokenizer's errors through
+            raise Incomplete(f"has no whole .npy header: {error!s:.100}") from None
         if header.dtype.kind not in "biuf" or min(header.shape, default=0) < 0:
             raise BadInput(f"holds {header.dtype!s:.80}; save a plain array of numbers", "file")
         needed = header.offset + math.prod(header.shape) * header.dtype.itemsize

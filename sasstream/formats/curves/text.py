@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from sasstream.errors import BadInput
-from sasstream.formats.curves.block import Block
+from sasstream.formats.curves.block import Block, check_size
 from sasstream.formats.headings import is_q, parse_unit, stated_unit
 from sasstream.formats.table import Table, parse_table
 
@@ -28,10 +28,13 @@ def read_text_curve(content: bytes) -> Block:
     table = parse_table(content)
     if table.values.shape[1] < 2:
         raise BadInput("has one column, but a curve needs q and I", "file")
+    check_size(len(table.values), 1)
     places = _places(table.names, table.values.shape[1])
     columns = {role: table.values[:, place] for role, place in places.items()}
     unit = _unit(table, places["q"])
     notes = [f"left out a cut or damaged row: {line[:40]!r}" for line in table.damaged]
+    if any("CounterSlitLength" in line for line in table.below):
+        notes.append("it names a counter slit but no beam profile, so it is taken as desmeared")
     width = columns.get("q_sigma")
     if width is not None and (width < 0).any():
         # NIST's way to write a slit length.
