@@ -4,15 +4,15 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from sasstream.config.section import Section
+from sasstream.config.particle import Particle
 
 Weighting = Literal["volume", "number", "intensity"]
 
 
-class Model(Section):
+class Model(Particle):
     """What is estimated, and how."""
 
-    method: Literal["calibrated", "paper", "ml"] = "calibrated"
+    method: Literal["calibrated", "paper", "ml", "ift", "parametric"] = "calibrated"
     """The estimator."""
     weighting: Weighting = "volume"
     """Each size's share of the volume, of the particles, or of the detected events."""
@@ -22,8 +22,6 @@ class Model(Section):
     """Smallest reported radius. Default: what the q range can see."""
     r_max_nm: float | None = Field(default=None, gt=0)
     """Largest reported radius. Default: what the q range can see."""
-    shape: Literal["sphere"] = "sphere"
-    """The particles' shape."""
     structure: Literal["none"] = "none"
     """How the particles interact."""
     alpha: float = Field(default=1.0, ge=0)
@@ -31,17 +29,14 @@ class Model(Section):
     smoothing_nm: float = Field(default=0.5, ge=0)
     """`paper`: standard deviation of the Gaussian smoothing; 0 for none."""
     r_step_nm: float = Field(default=0.05, gt=0)
-    """`paper` and `ml`: step of the radius grid."""
+    """All methods but `calibrated`: step of the radius grid."""
     iterations: int | None = Field(default=None, ge=1, le=1_000_000)
     """`paper` and `ml`: exactly this many plain steps from a uniform start."""
+    family: Literal["lognormal", "gamma"] = "lognormal"
+    """`parametric`: the form of the one peak."""
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
         if self.r_min_nm and self.r_max_nm and self.r_min_nm >= self.r_max_nm:
             raise ValueError("r_min_nm must lie below r_max_nm")
         return self
-
-    @property
-    def particle(self) -> "Model":
-        """Only the keys that a kernel depends on."""
-        return Model(shape=self.shape)

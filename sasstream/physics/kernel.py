@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from sasstream.arrays import Floats
 from sasstream.config.model import Model
+from sasstream.config.particle import Particle
 from sasstream.physics import shapes
 from sasstream.physics.sampling import Sampling
 
@@ -25,7 +26,7 @@ def kernel(sampling: Sampling, r_edges_nm: Floats, model: Model) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def _kernel(sampling: Sampling, r_edges: bytes, particle: Model) -> Floats:
+def _kernel(sampling: Sampling, r_edges: bytes, particle: Particle) -> Floats:
     q_nm, weights = smearing(sampling)
     used = np.flatnonzero(weights.sum(axis=0))
     edges = np.frombuffer(r_edges)

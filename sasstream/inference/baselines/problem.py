@@ -7,9 +7,10 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.config.model import Model
+from sasstream.config.particle import Particle
 from sasstream.errors import BadInput
 from sasstream.inference.estimate import Estimate
-from sasstream.inference.figures import band_width, summarise, weighting
+from sasstream.inference.figures import Z95, band_width, summarise, weighting
 from sasstream.inference.observation import Observation
 from sasstream.physics import shapes
 from sasstream.physics.kernel import kernel
@@ -25,11 +26,11 @@ class Problem:
     """
 
     def __init__(self, observations: Sequence[Observation], model: Model) -> None:
+        _refuse_what_is_not_modelled(observations, model)
         self._observations = observations
-        self._step = model.r_step_nm
         values = np.concatenate([seen.values for seen in observations])
         gain = np.concatenate([_counts_per_value(seen) for seen in observations])
-        acceptance = np.concatenate([seen.acceptance for seen in observations])
+        acceptance = np.concatenate([seen.acceptance * seen.exposure for seen in observations])
         self._used = gain * acceptance > 0
         q_nm = np.concatenate([seen.sampling.q for seen in observations])[self._used]
         self.counts: Floats = (values * gain)[self._used]
@@ -39,6 +40,7 @@ class Problem:
 
         grid = _grid(model, q_nm)
         self.r_nm = _radii(*grid)
+        self.edges_nm = _edges(*grid)
         curves = [_curves(seen.sampling, grid, model.particle) for seen in observations]
         self._curves: Floats = np.hstack(curves)
         self._all_acceptance = acceptance
@@ -61,7 +63,6 @@ class Problem:
         scale = self.weights / (self.weights @ volumes)
         shares, root = scale * volumes, scale[:, None] * root
         per_nm = scale / np.trapezoid(shares, self.r_nm)
-        edges = np.append(self.r_nm - self._step / 2, self.r_nm[-1] + self._step / 2)
         expected = (volumes @ self._curves + background) * self._all_acceptance
         ends = np.cumsum([len(seen.values) for seen in self._observations])
         fitted = volumes @ self.response + background * self.acceptance
@@ -71,12 +72,40 @@ class Problem:
             lower=per_nm * lower,
             upper=per_nm * upper,
             width=band_width(self.r_nm, per_nm * lower, per_nm * upper),
-            summary=summarise(edges, shares, root - np.outer(shares, root.sum(axis=0))),
+            summary=summarise(self.edges_nm, shares, root - np.outer(shares, root.sum(axis=0))),
             expected=tuple(np.split(expected, ends[:-1])),
             chi2=float(np.mean((self.counts - fitted) ** 2 / np.maximum(fitted, 1))),
             converged=converged,
             warm=warm,
         )
+
+    def gaussian(
+        self,
+        volumes: Floats,
+        root: Floats,
+        background: float,
+        *,
+        converged: bool = True,
+        warm: object = None,
+    ) -> Estimate:
+        """The same, with the band that this covariance gives the normalised distribution."""
+        volumes = np.maximum(volumes, 1e-30 * self.counts.sum() / self.detected.sum())
+        of_total = self.weights @ root / (self.weights @ volumes)
+        half = Z95 * np.linalg.norm(root - np.outer(volumes, of_total), axis=1)
+        band = np.maximum(volumes - half, 0), volumes + half
+        return self.estimate(
+            volumes, *band, root, background=background, converged=converged, warm=warm
+        )
+
+
+def _refuse_what_is_not_modelled(observations: Sequence[Observation], model: Model) -> None:
+    for what, present in {
+        "a measured background": any(seen.backgrounds for seen in observations),
+        "set-ups of unknown relative scale": len({seen.group for seen in observations}) > 1,
+        "a structure factor": model.structure != "none",
+    }.items():
+        if present:
+            raise BadInput(f'method "{model.method}" cannot fit {what}: use "calibrated"', "config")
 
 
 def _counts_per_value(seen: Observation) -> Floats:
@@ -103,11 +132,13 @@ def _radii(low: float, step: float, count: int) -> Floats:
     return low + step * np.arange(count, dtype=float)
 
 
+def _edges(low: float, step: float, count: int) -> Floats:
+    return _radii(low - step / 2, step, count + 1)
+
+
 @lru_cache(maxsize=8)
-def _curves(sampling: Sampling, grid: tuple[float, float, int], particle: Model) -> Floats:
+def _curves(sampling: Sampling, grid: tuple[float, float, int], particle: Particle) -> Floats:
     """I(r_l, q_k) at the points themselves, as in the paper, unless the instrument smears it."""
-    r_nm, step = _radii(*grid), grid[1]
     if not (sampling.sigma.any() or sampling.slit.any()):
-        return shapes.intensity(particle, r_nm, sampling.q)
-    edges = np.append(r_nm - step / 2, r_nm[-1] + step / 2)
-    return kernel(sampling, np.maximum(edges, 0), particle)
+        return shapes.intensity(particle, _radii(*grid), sampling.q)
+    return kernel(sampling, np.maximum(_edges(*grid), 0), particle)
