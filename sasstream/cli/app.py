@@ -7,6 +7,7 @@ import typer
 from sasstream.cli.demo import demo
 from sasstream.cli.export import export
 from sasstream.cli.fit import fit
+from sasstream.cli.plan import plan
 from sasstream.cli.replay import replay
 from sasstream.cli.serve import serve
 from sasstream.cli.simulate import simulate
@@ -35,6 +36,7 @@ app.command()(replay)
 app.command()(fit)
 app.command()(export)
 app.command()(simulate)
+app.command()(plan)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import typer
 from sasstream.cli.options import ConfigFile
 
 
-def _finite(value: float | None) -> float | None:
+def finite(value: float | None) -> float | None:
     if value is not None and math.isnan(value):  # it passes every range
         raise typer.BadParameter("nan is not a number.")
     return value
@@ -25,10 +25,10 @@ Peaks = Annotated[
 ]
 Background = Annotated[
     float,
-    typer.Option(min=0, max=1e9, callback=_finite, help="Flat, relative to I at the lowest q."),
+    typer.Option(min=0, max=1e9, callback=finite, help="Flat, relative to I at the lowest q."),
 ]
 Rate = Annotated[
-    float | None, typer.Option(min=1e-3, max=1e15, callback=_finite, help="Events a second.")
+    float | None, typer.Option(min=1e-3, max=1e15, callback=finite, help="Events a second.")
 ]
 
 
@@ -36,7 +36,7 @@ def simulate(
     sizes: Peaks = ["pattern1"],  # noqa: B006
     background: Background = 0.0,
     events: Annotated[
-        float, typer.Option(min=1, max=1e15, callback=_finite, help="In all.")
+        float, typer.Option(min=1, max=1e15, callback=finite, help="In all.")
     ] = 1_000_000,
     batch: Annotated[int, typer.Option(min=1, max=5_000_000, help="Events a batch.")] = 10_000,
     rate: Rate = None,

@@ -1,5 +1,6 @@
 """A decision in words. It imports nothing heavy, so that `status` starts fast."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -40,10 +41,37 @@ def _rows(decision: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if get("chi2") is not None:
         yield "chi2 per point", f"{get('chi2'):.3g} over {get('points'):,} points"
     if decision["decision"] == "continue" and get("eta_events"):
-        yield "still needed", amount(decision["eta_events"], get("eta_seconds"))
+        yield "still needed", _amount(decision["eta_events"], get("eta_seconds"))
 
 
-def amount(events: float, seconds: float | None) -> str:
+def describe_plan(plan: Mapping[str, Any]) -> str:
+    """From the JSON form of a plan."""
+    trials, assumed = plan["trials"], plan["assumed"]
+    lines = [
+        "Assuming q from {q_min:g} to {q_max:g} 1/nm, {acceptance} acceptance, q_smear {q_smear:g} "
+        "and background {background:g}:".format_map(
+            assumed | assumed["bins"] | assumed["instrument"]
+        ),
+        f"  {'beam':>9} {'events':>18} {'band width':>11} {'median radius':>14}",
+    ]
+    for step in plan["steps"]:
+        beam, error = _duration(step["seconds"]), f"±{step['median_radius']:.1%}"
+        lines.append(f"  {beam:>9} {step['events']:18,} {step['width']:11.3g} {error:>14}")
+    for reason, count in Counter(trial["reason"] for trial in trials).most_common():
+        alike = [trial for trial in trials if trial["reason"] == reason]
+        first, middle, last = alike[0], alike[count // 2], alike[-1]
+        if reason == "precise":
+            span = f"{_duration(first['seconds'])} to {_duration(last['seconds'])}"
+            what = (
+                f"reach the target after {_amount(middle['events'], middle['seconds'])} ({span})."
+            )
+        else:
+            what = f"miss it in {_duration(middle['seconds'])} ({reason}). {middle['message']}"
+        lines.append(f"{count} of {len(trials)} trials {what}")
+    return "\n".join(lines)
+
+
+def _amount(events: float, seconds: float | None) -> str:
     """A forecast, to the two digits that it can claim."""
     rounded = float(f"{events:.2g}")
     return f"about {rounded:,.0f} events" + (f", {_duration(seconds)}" if seconds else "")

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -39,21 +37,11 @@ def test_a_log_replays_to_the_sizes_behind_it(tmp_path, name, config):
     assert result["q_edges_nm"][-1] == pytest.approx(2)
 
 
-def test_a_daemon_with_no_instrument_is_told_the_simulated_one(tmp_path):
-    control, config = f"ipc://{tmp_path}/c", tmp_path / "daemon.toml"
-    config.write_text(
-        f'[zmq]\ncontrol = "{control}"\nevents = "{control}e"\ndecisions = "{control}d"\n'
-        '[http]\nlisten = "127.0.0.1:0"\n[storage]\ndirectory = "runs"'
-    )
-    with subprocess.Popen(
-        [sys.executable, "-m", "sasstream", "serve", "--config", config]
-    ) as daemon:
-        try:
-            said = run("simulate", *SAMPLE, "--run", "beads", "--rate", "1e7", "--config", config)
-            with Client(control) as client:
-                result = client.result("beads")
-        finally:
-            daemon.terminate()
+def test_a_daemon_with_no_instrument_is_told_the_simulated_one(serve):
+    control = serve({}).control
+    said = run("simulate", *SAMPLE, "--run", "beads", "--rate", "1e7", "--control", control)
+    with Client(control) as client:
+        result = client.result("beads")
     assert said.startswith("beads: ")
     assert_is_the_sample(result)
     assert (result["state"], result["batches"]) == ("ended", 4)
