@@ -8,7 +8,7 @@ from sasstream.config.library import library_model
 from sasstream.config.section import Section
 
 # Of each group, a shape needs exactly one key.
-_NEEDS = {
+_NEEDS: dict[str, list[tuple[str, ...]]] = {
     "sphere": [],
     "spheroid": [("aspect_ratio",)],
     "cylinder": [("aspect_ratio", "length_nm")],

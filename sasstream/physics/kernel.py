@@ -7,7 +7,6 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from sasstream.arrays import Floats
-from sasstream.config.model import Model
 from sasstream.config.particle import Particle
 from sasstream.physics import shapes
 from sasstream.physics.sampling import Sampling
@@ -17,7 +16,7 @@ _TAILS = 4.0  # standard deviations of the resolution that are followed
 _CELL_NODES = 4
 
 
-def kernel(sampling: Sampling, r_edges_nm: Floats, model: Model) -> Floats:
+def kernel(sampling: Sampling, r_edges_nm: Floats, model: Particle) -> Floats:
     """Intensity per unit particle volume, in nm³: shape (radii, points), read-only and cached.
 
     V·P(q) is averaged over each cell of radii, each bin, the pinhole resolution and the slit.

@@ -53,7 +53,8 @@ def _aspect_table(shape: str, aspect: float, size: int) -> Floats:
 @lru_cache(maxsize=1)
 def _length_table(y: bytes, size: int) -> Floats:
     across = circle(_lattice(size) * _SIN) ** 2
-    return (across * _WEIGHTS) @ _along(np.frombuffer(y)[:, None]).T
+    table: Floats = (across * _WEIGHTS) @ _along(np.frombuffer(y)[:, None]).T
+    return table
 
 
 def _along(y: Floats) -> Floats:

@@ -40,7 +40,7 @@ def _evaluate(particle: Particle, r_nm: Floats, q_nm: Floats) -> tuple[Floats, F
     squares, volumes = np.empty((len(r_nm), len(q_nm))), np.empty(len(r_nm))
     with np.errstate(all="ignore"):
         for row, r in enumerate(r_nm):
-            values = {**(particle.parameters or {}), particle.size: 10 * r}
+            values = {**(particle.parameters or {}), particle.size or "": 10 * r}
             _, squares[row], _, volumes[row], _ = call_Fq(kernel, values, mono=True)
     return squares, volumes
 
