@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from sasstream.config.section import ConfigPath, Section
+from sasstream.config.detector import Detector
+from sasstream.config.section import ConfigPath
 
 
-class Instrument(Section):
+class Instrument(Detector):
     """One set-up. Nothing here has a default, since a wrong guess gives a wrong size."""
 
     acceptance: Literal["ring", "flat"] | ConfigPath | None = Field(
@@ -17,4 +18,5 @@ class Instrument(Section):
     q_smear: float | None = Field(default=None, ge=0, le=0.5)
     """Resolution, as the standard deviation of q over q."""
     pixels: ConfigPath | None = None
-    """An `.npz` of arrays by pixel id: `q_nm`; optional `weight` (0 masks it), `q_sigma_nm`."""
+    """An `.npz` of arrays by pixel id: `q_nm`; optional `weight` (0 masks it), `q_sigma_nm`,
+    `azimuth_deg`. For frames they may be 2-D."""

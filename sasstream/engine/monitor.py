@@ -37,6 +37,10 @@ class Monitor:
         """One pixel id an event."""
         self.add_batch("pixel", ids, **fields)
 
+    def add_frame(self, image: ArrayLike, **fields: Any) -> None:
+        """One count a pixel, in rows and columns."""
+        self.add_batch("frame", image, **fields)
+
     def add_batch(self, kind: str, data: ArrayLike, **fields: Any) -> None:
         """A batch of any kind."""
         fields |= {"run": self._tracked.run.name, "kind": kind, "data": np.asarray(data)}

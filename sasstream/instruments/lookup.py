@@ -10,7 +10,8 @@ from sasstream.arrays import Floats
 from sasstream.config.bins import DEFAULT_RANGE_NM, Bins
 from sasstream.config.instrument import Instrument
 from sasstream.errors import BadInput
-from sasstream.instruments.pixels import read_pixel_table
+from sasstream.instruments.area.geometry import area_table, has_area_geometry
+from sasstream.instruments.area.listed import read_pixel_table
 from sasstream.instruments.rings import stated_setup
 from sasstream.instruments.setup import Geometry, Setup
 from sasstream.physics import binning
@@ -39,6 +40,8 @@ def edges_of(bins: Bins, instruments: Iterable[Instrument]) -> Floats:
 
 @lru_cache(_KEPT)
 def _geometry(instrument: Instrument, stamps: _Stamps) -> Geometry | None:
+    if has_area_geometry(instrument):
+        return area_table(instrument)
     if instrument.pixels:
         return read_pixel_table(instrument.pixels, instrument)
     return None

@@ -2,98 +2,156 @@
 
 import zlib
 from dataclasses import dataclass
-from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from sasstream.arrays import Floats
-from sasstream.config.instrument import Instrument
+from sasstream.arrays import Array, Counts, Floats
 from sasstream.errors import BadInput
+from sasstream.instruments.azimuth import sectors, shares_of
 from sasstream.instruments.setup import Counted, Setup, events
 from sasstream.physics.binning import bin_of, count_pixels
+from sasstream.physics.frames import MAX_ROWS, FrameCounter, Summed
 from sasstream.physics.sampling import Sampling
+from sasstream.physics.sectors import SECTORS
 from sasstream.run.messages import Batch
 
 
 @dataclass(frozen=True, eq=False)
 class PixelTable:
-    """Arrays by pixel id. A pixel of weight 0 is masked, and its other values are 0."""
+    """Flat arrays by pixel id. A pixel of weight 0 is masked, and its q and sigma are 0."""
 
-    q: Floats
-    weight: Floats
-    sigma: Floats
+    q: Array
+    weight: Array
+    sigma: Array
+    sector: Array | None = None
+    leeway: Array | float = 0.0  # see Sectors
+    shape: tuple[int, ...] | None = None  # of a frame, if it is known
+    saturation: int | None = None
 
     def seen(self) -> tuple[float, float]:
-        q = self.q[self.q > 0]
-        return float(q.min()), float(q.max())
+        return float(self.q.min(where=self.q > 0, initial=np.inf)), float(self.q.max())
 
     def setup(self, edges: Floats) -> Setup:
         return PixelSetup(self, edges)
 
 
 class PixelSetup(Setup):
-    """Each pixel goes to one bin whole, so that counts stay Poisson."""
+    """Each pixel goes to one bin whole, so that counts stay Poisson.
+
+    What a frame counts depends on that frame alone, so a resent one counts the same.
+    """
 
     def __init__(self, table: PixelTable, edges: Floats) -> None:
         bins = len(edges) - 1
-        self.bin_of_pixel = bin_of(table.q, edges)
+        self.table = table
+        self.bin_of_pixel = self._cell_of_pixel = bin_of(table.q, edges)
+        self._per_bin = 1 if table.sector is None else SECTORS
+        self._cells = bins * self._per_bin
+        if table.sector is not None:
+            self._cell_of_pixel = np.minimum(
+                self.bin_of_pixel * SECTORS + table.sector, self._cells
+            )
+        self._frames: FrameCounter | None = None
+        index, weight = self._cell_of_pixel.astype(np.intp), table.weight.astype(np.float64)
 
-        def total(values: Floats | float) -> Floats:
-            sums = np.bincount(self.bin_of_pixel, table.weight * values, bins + 1)
-            return np.asarray(sums[:bins], np.float64)
+        def total(values: Array | float) -> Floats:
+            sums = np.bincount(index, weight * values, self._cells + 1)
+            return np.asarray(sums[:-1], np.float64).reshape(bins, -1)
 
-        acceptance = total(1.0)
+        cells, moment = total(1.0), total(table.q)
+        acceptance = cells.sum(axis=1)
         if not acceptance.any():
             raise BadInput(
                 "no pixel falls within the q range of [bins]: the detector sees "
                 "{:g} to {:g} 1/nm".format(*table.seen()),
                 "instrument",
             )
-        # Near the beam a bin holds few pixels, so its q and width are theirs, not the edges'.
         lit = np.where(acceptance > 0, acceptance, 1)
-        q = np.where(acceptance > 0, total(table.q) / lit, (edges[:-1] + edges[1:]) / 2)
-        box = np.sqrt(12 * np.maximum(total(table.q**2) / lit - q**2, 0))
-        sampling = Sampling(q, box, np.sqrt(total(table.sigma**2) / lit), np.zeros(bins))
-        super().__init__(edges, sampling, acceptance, zlib.crc32(self.bin_of_pixel.data))
+        # Near the beam a bin holds few pixels, so its q and width are theirs, not the edges'.
+        q = np.where(acceptance > 0, moment.sum(axis=1) / lit, (edges[:-1] + edges[1:]) / 2)
+        square, blur, leeway = (
+            total(values).sum(axis=1) / lit
+            for values in (np.square(table.q, dtype=np.float64), table.sigma**2, table.leeway)
+        )
+        box = np.sqrt(12 * np.maximum(square - q**2, 0))
+        sampling = Sampling(q, box, np.sqrt(blur), np.zeros(bins))
+        super().__init__(edges, sampling, acceptance, zlib.crc32(self._cell_of_pixel.data))
+        if table.sector is not None:
+            self.sectors = sectors(cells, moment, leeway)
 
     def count(self, batch: Batch) -> Counted:
-        if batch.kind != "pixel":
-            return super().count(batch)
-        ids = events(batch, "iu", "integers")
-        counts = count_pixels(ids, self.bin_of_pixel, len(self.acceptance))
+        if batch.kind == "pixel":
+            return self._count_ids(events(batch, "iu", "integers"))
+        if batch.kind == "frame":
+            summed = self.sum_frame(batch)
+            return self._counted(summed.counts, summed.weight if summed.left_out else None)
+        return super().count(batch)
+
+    def prepare(self) -> None:
+        if self.table.shape:
+            self.sum_frame(Batch(run="-", kind="frame", data=np.zeros(self.table.shape, "u4")))
+
+    def sum_frame(self, batch: Batch) -> Summed:
+        frame = batch.data
+        if self._frames is None or self._frames.shape != frame.shape:
+            self._check_shape(frame.shape)
+            maps = self._cell_of_pixel.reshape(frame.shape), self.table.weight.reshape(frame.shape)
+            self._frames = FrameCounter(*maps, len(self.acceptance), self._per_bin)
+        frame, largest = unsigned(frame)
+        largest = min(filter(None, (largest, batch.saturation, self.table.saturation)))
+        # Totals that lost a hot pixel on the way would seem to fall.
+        return self._frames(frame, largest, screen=not batch.cumulative)
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        ours, size = self.table.shape, len(self.table.q)
+        if len(shape) != 2 or shape[0] > MAX_ROWS:
+            raise BadInput(f"a frame has the shape [rows (up to {MAX_ROWS}), columns], not {shape}")
+        if shape != (ours or shape) or shape[0] * shape[1] != size:
+            raise BadInput(
+                f"the frame has the shape {shape}, but the instrument's geometry and mask have "
+                + (f"the shape {ours}" if ours else f"{size} pixels"),
+                "instrument",
+            )
+
+    def _count_ids(self, ids: Array) -> Counted:
+        counts = count_pixels(ids, self._cell_of_pixel, self._cells)
         if counts[-1]:
             raise BadInput(
                 f"{counts[-1]} pixel ids are not in the table: they run from {ids.min()} to "
                 f"{ids.max()}, the table from 0 to {len(self.bin_of_pixel) - 1}",
                 "instrument",
             )
-        return Counted(counts[:-2], int(counts[-2]))
+        return self._counted(counts[:-1], None)
+
+    def _counted(self, counts: Counts, weight: Floats | None) -> Counted:
+        """Both are by cell, with a last entry for what lies in none."""
+        cells, outside = counts[:-1].reshape(-1, self._per_bin), int(counts[-1])
+        own = None if weight is None else weight[:-1].reshape(cells.shape)
+        acceptance = None if own is None else own.sum(axis=1)
+        if self.sectors is None:
+            return Counted(cells[:, 0], outside, acceptance)
+        shares = None if own is None else shares_of(own)
+        return Counted(cells.sum(axis=1), outside, acceptance, cells, shares)
 
 
-def read_pixel_table(path: Path, instrument: Instrument) -> PixelTable:
-    try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
-            arrays = {name: np.asarray(file[name], np.float64).ravel() for name in file}
-    except (OSError, ValueError, EOFError, BadZipFile, zlib.error) as error:
-        raise BadInput(f"{path} is not a readable .npz file: {error}", "instrument") from None
+def unsigned(frame: Array) -> tuple[Array, int]:
+    """The frame as the compiled loop takes it, and the largest value that is a count.
 
-    def refuse(fault: str) -> BadInput:
-        return BadInput(f"{path}: {fault}", "instrument")
-
-    if "q_nm" not in arrays or arrays.keys() - {"q_nm", "weight", "q_sigma_nm"}:
-        raise refuse(f"expected q_nm, and optionally weight and q_sigma_nm; found {list(arrays)}")
-    if len({len(values) for values in arrays.values()}) > 1:
-        raise refuse(f"the arrays differ in length: { {k: len(v) for k, v in arrays.items()} }")
-    if "q_sigma_nm" not in arrays and instrument.q_smear is None:
-        raise refuse(
-            "the resolution is not stated: add q_sigma_nm to it, or q_smear = 0.0 (the standard "
-            "deviation of q over q) under [instrument]"
-        )
-    q = arrays["q_nm"]
-    weight = np.where(np.isnan(q), 0, arrays.get("weight", 1.0))
-    sigma = np.hypot(arrays.get("q_sigma_nm", 0.0), (instrument.q_smear or 0) * q)
-    columns = np.where(weight == 0, 0, [q, weight, sigma])
-    if not (np.isfinite(columns).all() and (columns >= 0).all() and columns[0].any()):
-        raise refuse("some pixels must be unmasked, with values that are finite and not negative")
-    return PixelTable(*columns)
+    Negative values, NaN and a type's two highest values mark gaps and bad pixels.
+    """
+    if frame.dtype.kind not in "iuf":
+        raise BadInput(f"a frame holds integers, not {frame.dtype.name}")
+    if frame.dtype.kind == "f" or frame.itemsize > 4:
+        valid = (frame >= 0) & (frame < np.float64(2**32 - 2))
+        whole = np.full(frame.shape, 2**32 - 1, np.uint32)
+        np.copyto(whole, frame, casting="unsafe", where=valid)
+        if frame.dtype.kind == "f" and (valid & (whole != frame)).any():
+            raise BadInput(
+                "the frame holds fractions, so it is not photon counts; send raw frames, and "
+                "state corrections under [instrument]"
+            )
+        frame = whole
+    largest = int(np.iinfo(frame.dtype).max) - 2
+    frame = np.ascontiguousarray(frame, frame.dtype.newbyteorder("=")).view(f"u{frame.itemsize}")
+    frame.flags.writeable = False  # or numba would compile each loop twice
+    return frame, largest

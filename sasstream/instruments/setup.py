@@ -10,6 +10,7 @@ from sasstream.config.section import PER_NM
 from sasstream.errors import BadInput
 from sasstream.physics.binning import QCounter
 from sasstream.physics.sampling import Sampling
+from sasstream.physics.sectors import Sectors
 from sasstream.run.messages import Batch
 
 MAX_BIN_COUNT = 10**15
@@ -22,6 +23,8 @@ class Counted:
     counts: Counts
     outside: int
     acceptance: Floats | None = None
+    sector_counts: Counts | None = None  # (bins, SECTORS), from a set-up that has `sectors`
+    sector_shares: Floats | None = None  # only with an acceptance, where they are not the set-up's
 
 
 class Setup:
@@ -34,6 +37,7 @@ class Setup:
         self.sampling = sampling
         self.acceptance = acceptance
         self.mapping = mapping
+        self.sectors: Sectors | None = None
         self._blind = np.flatnonzero(acceptance == 0)
         self._counters: dict[tuple[str, np.dtype[Any]], QCounter] = {}
 
@@ -47,6 +51,9 @@ class Setup:
             'pixels = "pixels.npz"',
             "instrument",
         )
+
+    def prepare(self) -> None:
+        """Do now whatever would make the first batch slow."""
 
     def _count_q(self, batch: Batch) -> Counted:
         if batch.unit is None:

@@ -17,7 +17,7 @@ Name = Annotated[
     str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
-Kind = Literal["q", "pixel", "counts"]
+Kind = Literal["q", "pixel", "counts", "frame"]
 Role = Literal["sample", "background", "dark"]
 
 
@@ -63,6 +63,8 @@ class Batch(Addressed):
     """Kind `counts`: the sender's bin edges; the batch is refused unless they are the run's."""
     outside: int = Field(default=0, ge=0, lt=2**53)
     """Kind `counts`: events that the sender could not bin."""
+    saturation: int | None = Field(default=None, ge=1)
+    """Kind `frame`: the largest valid count of a pixel."""
 
 
 class Settings(Addressed):

@@ -1,0 +1,1 @@
+"""Frames of area detectors: image files, Eiger HDF5 and the DECTRIS streams."""
