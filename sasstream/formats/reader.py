@@ -37,7 +37,7 @@ class Incomplete(BadInput):
 
 
 class Piece(NamedTuple):
-    """One batch of a file."""
+    """One batch of a file, or with a `type` among its fields a `start`, `amend` or `end`."""
 
     fields: dict[str, Any] | None  # of `Batch`, less run and source; None if nothing counts
     position: Any  # where the next piece starts

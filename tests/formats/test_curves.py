@@ -4,6 +4,7 @@ import pytest
 
 from sasstream.errors import BadInput
 from sasstream.formats.curves.background import subtract
+from sasstream.formats.curves.merge import merged
 from sasstream.formats.curves.read import read_blocks, read_curve
 
 Q = np.linspace(0.1, 2, 20)
@@ -202,3 +203,13 @@ def test_a_coarser_background_is_not_extrapolated_and_its_noise_does_not_average
     assert (seen.sigma**-2).sum() == pytest.approx(len(Q))
     with pytest.raises(BadInput, match="check the units"):
         subtract(sample, saved("q_nm I error", Q * 100, Q, Q))
+
+
+def test_a_dense_curve_is_merged_without_losing_shape_or_weight(saved):
+    q = np.linspace(0.01, 2, 20_000)
+    (dense,) = saved("q_nm I error dq", q, q**-2, q, q / 20).observations
+    seen = merged(dense)
+    assert len(seen.values) <= 4000
+    np.testing.assert_allclose(seen.values, seen.sampling.q**-2, rtol=1e-5)
+    np.testing.assert_allclose(seen.sampling.sigma, seen.sampling.q / 20)
+    assert (seen.sigma**-2).sum() == pytest.approx((q**-2).sum())

@@ -6,6 +6,7 @@ from pathlib import Path
 from sasstream.config.root import Config
 from sasstream.errors import BadInput, Failure
 from sasstream.formats.curves.background import subtract
+from sasstream.formats.curves.merge import merged
 from sasstream.formats.curves.read import Curve, read_curve
 from sasstream.run.result import Result
 from sasstream.run.verdict import judge_curve
@@ -47,13 +48,18 @@ class Fitter:
         try:
             if self._background:
                 curve = subtract(curve, self._background, self._scale)
-            result = judge_curve(name or path.stem, curve.observations, config.model, config.stop)
+            seen = list(map(merged, curve.observations))
+            result = judge_curve(name or path.stem, seen, config.model, config.stop)
         except BadInput as error:
             raise BadInput(f"{path}: {error}", error.cause) from None
         except (Failure, ArithmeticError, ValueError) as error:
             raise Failure(f"{path}: the fit failed: {error}") from error
-        fields = dict(result) | {"settings": result.settings | {"curve": self._options}}
-        return CurveResult(**fields, q_unit=curve.unit, dropped=curve.dropped, notes=curve.notes)
+        rows, notes = sum(len(one.values) for one in curve.observations), curve.notes
+        if (fitted := sum(len(one.values) for one in seen)) < rows:
+            notes += (f"its rows are merged into {fitted} points",)
+        settings = result.settings | {"curve": self._options}
+        fields = dict(result) | {"points": rows, "settings": settings}
+        return CurveResult(**fields, q_unit=curve.unit, dropped=curve.dropped, notes=notes)
 
     def _read(self, path: Path) -> Curve:
         return read_curve(path, self._unit, self._config.instrument.q_smear or 0.0, self._block)

@@ -18,10 +18,10 @@ from sasstream.errors import BadInput
 from sasstream.formats.reader import Incomplete, Reader
 from sasstream.formats.registry import reader_for
 from sasstream.formats.table import blaming
-from sasstream.run.messages import Batch
+from sasstream.run.messages import Message
 from sasstream.transports.folder.memory import Memory, Progress, Record, Stamp, stamp_of
 from sasstream.transports.folder.names import Names
-from sasstream.transports.folder.reading import batches
+from sasstream.transports.folder.reading import messages
 from sasstream.transports.source import Sink
 
 LONGEST_RETRY_SECONDS = 30.0
@@ -43,7 +43,7 @@ class Watched:
 class _Step(NamedTuple):
     record: Record
     progress: Progress
-    batch: Batch | None = None
+    message: Message | None = None
     fault: str | None = None
 
 
@@ -84,7 +84,7 @@ class Feed:
                 self.settle()
                 if self._stopping.is_set() or future.exception():
                     return
-            future = self._sink.send(step.batch, step.record.bookmark(step.progress))
+            future = self._sink.send(step.message, step.record.bookmark(step.progress))
             self._sent.append((future, file, step))
             self.settle(IN_FLIGHT)
             yield
@@ -135,7 +135,7 @@ class Feed:
         if renamed:
             yield _Step(record, was)
         position, piece = was.position if continues else None, None
-        for batch, piece in batches(reader, position, finished, was.run, record.key, totals):
+        for message, piece in messages(reader, position, finished, was.run, record.key, totals):
             fingerprint = reader.fingerprint(piece.position)
             if stamp_of(file.path) != stamp:
                 again = type(reader)(reader.path)
@@ -145,7 +145,7 @@ class Feed:
             done = stamp if piece.share == 1 else None
             was = Progress(file.path, was.run, mark, piece.position, fingerprint, done)
             position = piece.position
-            yield _Step(record, was, batch, piece.fault)
+            yield _Step(record, was, message, piece.fault)
         if piece is None and finished and position is not None and was.done != stamp:
             yield _Step(record, was._replace(done=stamp))  # spares the next start a reading
 

@@ -11,35 +11,40 @@ from sasstream.errors import BadInput
 from sasstream.formats.reader import Piece, Reader, digest
 from sasstream.formats.registry import SUFFIXES, reader_for
 from sasstream.formats.table import blaming
-from sasstream.run.messages import Batch, Message
+from sasstream.run.messages import Amend, Batch, End, Message, Start
 from sasstream.transports.folder.listing import Listing
 from sasstream.transports.folder.names import Names, natural
 
 MAX_CUMULATIVE_EVENTS = 1 << 26
+_BOUNDARIES: dict[str, type[Message]] = {"start": Start, "amend": Amend, "end": End}
 
 
-def batches(
+def messages(
     reader: Reader, position: Any, finished: bool, run: str, source: str, cumulative: bool
-) -> Iterator[tuple[Batch | None, Piece]]:
-    """Each piece from `position` on, with its batch."""
-    pieces = reader.pieces(position, finished)
+) -> Iterator[tuple[Message | None, Piece]]:
+    """Each piece from `position` on, with its message."""
     common: dict[str, Any] = {"run": run, "source": source}
     if cumulative:
         # Totals go on from file to file, so the whole run is one source.
         common |= {"source": "files", "cumulative": True}
-    for piece in pieces:
-        if cumulative and piece.fields and piece.fields["kind"] in ("q", "pixel"):
+    for piece in reader.pieces(position, finished):
+        if piece.fields is None:
+            yield None, piece
+        elif kind := _BOUNDARIES.get(piece.fields.get("type", "batch")):
+            yield kind.parse(piece.fields | {"run": run}, "file"), piece
+        elif cumulative and piece.fields["kind"] in ("q", "pixel"):
             whole = _joined(reader.pieces(None, finished))
             yield Batch.parse((whole.fields or {}) | common, "file"), whole
             return
-        yield Batch.parse(piece.fields | common, "file") if piece.fields else None, piece
+        else:
+            yield Batch.parse(piece.fields | common, "file"), piece
 
 
 def _joined(pieces: Iterator[Piece]) -> Piece:
     """A list of events is a total only as a whole."""
     found, events = [], 0
     for piece in pieces:
-        if piece.fields:
+        if piece.fields and "data" in piece.fields:
             found.append(piece.fields)
             events += len(piece.fields["data"])
         if events > MAX_CUMULATIVE_EVENTS:
@@ -64,11 +69,11 @@ def read_all(
                     run = names.run_of(reader)
                     source = "file-" + digest(path.encode(errors="replace"))
                     totals = config.files.cumulative
-                    for batch, piece in batches(reader, None, True, run, source, totals):
+                    for message, piece in messages(reader, None, True, run, source, totals):
                         if piece.fault:
                             reject(BadInput(f"{path}: {piece.fault}", "file"))
-                        if batch:
-                            yield batch, (done + piece.share * sizes[path]) / total
+                        if message:
+                            yield message, (done + piece.share * sizes[path]) / total
                 elif named:
                     raise BadInput("holds neither events nor frames", "file")
         except BadInput as error:
