@@ -78,11 +78,12 @@ class Served:
     def __exit__(self, *_):
         self.kill()
 
-    def start(self, wait=True, **options):
-        """`options` go to Popen."""
+    def start(self, wait=True, prelude="", **options):
+        """`prelude` is Python that runs first, to plant a fault. `options` go to Popen."""
         starts = self.log().count("ready:")
         with (self.folder / "log").open("a") as log:
-            command = [*SASSTREAM, "serve", "--config", str(self.config)]
+            program = f"{prelude}\nimport sasstream.__main__"
+            command = [sys.executable, "-c", program, "serve", "--config", str(self.config)]
             self.process = subprocess.Popen(command, stderr=log, **options)
         if wait:
             until(lambda: self.log().count("ready:") > starts or self.process.poll() is not None)
