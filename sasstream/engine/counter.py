@@ -39,6 +39,8 @@ class Counter:
             batch.source,
             batch.seq,
             batch.time,
+            sector_counts=counted.sector_counts,
+            sector_shares=counted.sector_shares,
         )
 
     def change(self, message: Start | Amend) -> list[Entry]:
@@ -66,7 +68,9 @@ class Counter:
         if held and (held is self._settled.get(name) or _describes(held, setup)):
             self._settled[name] = held
             return None
-        return Layout(name, setup.edges, setup.sampling, setup.acceptance, setup.mapping)
+        return Layout(
+            name, setup.edges, setup.sampling, setup.acceptance, setup.mapping, setup.sectors
+        )
 
 
 def _describes(layout: Layout, setup: Setup) -> bool:

@@ -89,7 +89,8 @@ class Engine:
         run = Run(Opened("", "", self._recipe))
         for instrument in run.settings.instruments.values():
             if geometry_of(instrument):
-                setup_of(instrument, edges_of(self._recipe.bins, run.settings.instruments.values()))
+                edges = edges_of(self._recipe.bins, run.settings.instruments.values())
+                setup_of(instrument, edges).prepare()
         for role, table in measured(self._recipe).items():
             try:
                 if table.files:

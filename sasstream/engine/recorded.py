@@ -154,7 +154,11 @@ class Rerun:
             run=self._opened.run,
             kind="counts",
             data=binned.counts,
-            acceptance=None if binned.acceptance is None else binned.acceptance.tolist(),
             q_edges_nm=self._layouts[binned.instrument].edges.tolist(),
             **{name: getattr(binned, name) for name in kept},
+            **{
+                name: values.tolist()
+                for name in ("acceptance", "sector_counts", "sector_shares")
+                if (values := getattr(binned, name)) is not None
+            },
         )

@@ -1,6 +1,6 @@
 """A set-up: where its bins look, how much each accepts, and how its batches are counted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from sasstream.config.section import PER_NM
 from sasstream.errors import BadInput
 from sasstream.physics.binning import QCounter
 from sasstream.physics.sampling import Sampling
-from sasstream.physics.sectors import Sectors
+from sasstream.physics.sectors import SECTORS, Sectors
 from sasstream.run.messages import Batch
 
 MAX_BIN_COUNT = 10**15
@@ -92,7 +92,17 @@ class Setup:
         if batch.acceptance is not None and len(batch.acceptance) != bins:
             raise BadInput(f"{len(batch.acceptance)} acceptances were given for {bins} bins")
         own = None if batch.acceptance is None else np.array(batch.acceptance)
-        return Counted(counts.astype(np.int64), batch.outside, own)
+        cells, shares = map(self._by_sector, (batch.sector_counts, batch.sector_shares))
+        if cells is not None and not np.array_equal((cells := cells.astype(int)).sum(1), counts):
+            raise BadInput("sector_counts must add up to the counts of each bin")
+        return Counted(counts.astype(np.int64), batch.outside, own, cells, shares)
+
+    def _by_sector(self, rows: list[list[float]] | None) -> Array | None:
+        if rows is None or self.sectors is None:
+            return None
+        if len(rows) != len(self.acceptance) or any(len(row) != SECTORS for row in rows):
+            raise BadInput(f"values by sector take {len(self.acceptance)} rows of {SECTORS}")
+        return np.array(rows)
 
     def _masked(self, counted: Counted) -> Counted:
         """Events in a bin that accepts none are outside."""
@@ -101,7 +111,9 @@ class Setup:
             return counted
         masked = int(counted.counts[blind].sum())
         counted.counts[blind] = 0
-        return Counted(counted.counts, counted.outside + masked, counted.acceptance)
+        if counted.sector_counts is not None:
+            counted.sector_counts[blind] = 0
+        return replace(counted, outside=counted.outside + masked)
 
 
 class Geometry(Protocol):

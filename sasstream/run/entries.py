@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sasstream.arrays import Counts, Floats
 from sasstream.config.root import Recipe
 from sasstream.physics.sampling import Sampling
+from sasstream.physics.sectors import Sectors
 from sasstream.run.messages import Amend, Start
 from sasstream.run.result import StoppedAt
 from sasstream.run.snapshot import Reference
@@ -35,6 +36,7 @@ class Layout:
     sampling: Sampling
     acceptance: Floats  # per unit of exposure
     mapping: int  # checksum of how pixels map to bins; 0 with no geometry
+    sectors: Sectors | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,8 @@ class Binned:
     seq: int | None = None
     time: float | None = None
     first_seq: int = 0  # the source's earlier batches went to the last run of this name
+    sector_counts: Counts | None = None  # (bins, SECTORS)
+    sector_shares: Floats | None = None  # of its own acceptance, in place of the layout's
 
 
 @dataclass(frozen=True, eq=False)

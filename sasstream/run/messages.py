@@ -63,6 +63,10 @@ class Batch(Addressed):
     """Kind `counts`: the sender's bin edges; the batch is refused unless they are the run's."""
     outside: int = Field(default=0, ge=0, lt=2**53)
     """Kind `counts`: events that the sender could not bin."""
+    sector_counts: list[list[Amount]] | None = Field(default=None, max_length=MAX_BINS)
+    """Kind `counts`: each bin's counts in its 8 sectors, as the run's geometry sorts them."""
+    sector_shares: list[list[Amount]] | None = Field(default=None, max_length=MAX_BINS)
+    """With `sector_counts` and `acceptance`: each sector's share of its bin's acceptance."""
     saturation: int | None = Field(default=None, ge=1)
     """Kind `frame`: the largest valid count of a pixel."""
 

@@ -9,6 +9,7 @@ from sasstream.config.model import Model
 from sasstream.config.stop import Stop
 from sasstream.physics.sampling import Sampling
 from sasstream.run.messages import Role
+from sasstream.run.pattern.cells import Pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Part:
     acceptance: Floats  # mean over the exposure; 0 where a bin was never seen
     seconds: float  # as the batches stated them; 0 if none did
     monitor: float
+    pattern: Pattern | None = None  # where the pixels' azimuths are known
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sasstream.run.entries import Binned, Layout
+from sasstream.run.pattern.cells import CellTally
 from sasstream.run.snapshot import Part
 from sasstream.run.totals import Declared, Undeclared
 
@@ -22,11 +23,16 @@ class Tally:
         # Kept apart, so that a corrected acceptance also applies to the batches before it.
         self._under_layout = 0.0
         self._own = np.zeros(len(layout.acceptance))
+        self._cells = layout.sectors and CellTally(layout.sectors, layout.acceptance)
 
     def lay_out(self, layout: Layout) -> None:
-        if layout.mapping != self.layout.mapping:  # a new mask says nothing about earlier counts
+        remapped = layout.mapping != self.layout.mapping
+        if remapped:  # a new mask says nothing about earlier counts
             self._own += self._under_layout * self.layout.acceptance
             self._under_layout = 0.0
+        if layout.sectors:
+            self._cells = self._cells or CellTally(layout.sectors, layout.acceptance)
+            self._cells.lay_out(layout.sectors, layout.acceptance, remapped)
         self.layout = layout
 
     def add(self, batch: Binned, overtaken: bool) -> Binned:
@@ -44,6 +50,8 @@ class Tally:
             self._under_layout += exposure
         else:
             self._own += exposure * batch.acceptance
+        if self._cells and batch.sector_counts is not None:
+            self._cells.add(batch.sector_counts, exposure, batch.acceptance, batch.sector_shares)
         return batch
 
     def part(self) -> Part:
@@ -58,4 +66,5 @@ class Tally:
             acceptance,
             self.seconds,
             self.monitor,
+            self._cells and self._cells.pattern(self._exposure),
         )

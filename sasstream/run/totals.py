@@ -85,7 +85,12 @@ def _difference(now: Binned, before: Binned) -> Binned:
             "after clearing a histogram memory, start a new run or use a new source",
             "decrease",
         )
-    return replace(now, counts=counts, outside=outside, seconds=seconds, monitor=monitor)
+    cells = None
+    if now.sector_counts is not None and before.sector_counts is not None:
+        cells = now.sector_counts - before.sector_counts
+    return replace(
+        now, counts=counts, outside=outside, seconds=seconds, monitor=monitor, sector_counts=cells
+    )
 
 
 class Undeclared:

@@ -1,0 +1,1 @@
+"""How the counts lie round each ring: what shows a hot pixel, or an oriented sample."""
