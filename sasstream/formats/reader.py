@@ -18,6 +18,7 @@ add the path to the text. The file is tried again, and reported once if it is fi
 """
 
 import hashlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
@@ -75,6 +76,13 @@ class Reader(ABC):
     def _digest(self) -> str:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def has_holes(path: Path) -> bool:
+    """Whether parts were never written, as in a file that is given its size and filled later."""
+    with path.open("rb", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        return size > 0 and file.seek(0, os.SEEK_HOLE) < size
 
 
 def digest(content: bytes) -> str:

@@ -255,16 +255,31 @@ def test_cumulative_files_are_sent_whole_as_one_source(home, book, watching):
     assert all(batch.cumulative for batch in book.batches)
 
 
-def test_a_refused_file_is_read_once_the_cause_is_gone(home, book, watching):
+def test_refused_files_wait_quietly_and_are_read_once_the_cause_is_gone(
+    home, book, watching, caplog
+):
     book.refusal = BadInput("the instrument is not stated", "instrument")
-    np.save(home / "a.npy", [1.0])
-    with watching() as scans:
-        scans()
-        assert 1 <= book.offers <= 4
+    for number in range(50):
+        np.save(home / f"a_{number:03}.npy", [number + 1])
+    with watching():
+        until(lambda: book.offers > 51)
+        assert book.offers < 60
         book.refusal = None
+        until(lambda: len(book.batches) == 50)
+    assert sorted(book.values) == list(range(1, 51))
+    assert caplog.text.count("a_000.npy' was refused") == 1
+
+
+@pytest.mark.parametrize("shape", [(1 << 18,), (512, 512)])
+def test_a_file_that_gets_its_size_first_waits_for_its_content(home, book, watching, shape):
+    array = np.lib.format.open_memmap(home / "a.npy", "w+", "u4", shape)
+    array.flat[-1] = 1
+    with watching(quiet_seconds=1) as scans:
+        scans(1.2 if len(shape) == 1 else 0)
+        assert not book.batches
+        array[:] = 1
         until(lambda: book.batches)
-        scans()
-    assert book.values == [1]
+    assert [batch.data.sum() for batch in book.batches] == [1 << 18]
 
 
 def test_files_are_pipelined_but_the_pieces_of_one_are_not(home, book, watching, monkeypatch):

@@ -4,6 +4,7 @@ A piece and its bookmark are saved together, and a file's next piece waits until
 safe. So a record never says more than the journals hold, and a restart picks up from there.
 """
 
+import logging
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ from sasstream.transports.folder.reading import messages
 from sasstream.transports.source import Sink
 
 LONGEST_RETRY_SECONDS = 30.0
+PARKED_SECONDS = 600.0
 IN_FLIGHT = 256
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, slots=True)
@@ -59,6 +63,7 @@ class Feed:
         self._sink, self._stopping = sink, stopping
         self._sent: deque[tuple[Future[None], Watched, _Step]] = deque()
         self._refused: set[Watched] = set()
+        self._probes: dict[tuple[str, str], Watched] = {}  # by run and refusal
 
     def offer(self, file: Watched) -> Iterator[None]:
         """Send what is new in a file, or note when to try again. Yields after each piece."""
@@ -100,16 +105,15 @@ class Feed:
             try:
                 future.result()
             except BadInput as refusal:
-                if refusal.cause != "decrease":  # old totals do not get better with time
-                    self._refused.add(file)
-                    self._retry(file)
+                self._turned_away(file, step, refusal)
             else:
                 self._accepted(file, step)
 
     def forget(self, file: Watched) -> None:
         """Note that a name has left the folder."""
         self.due.pop(file, None)
-        self._refused.discard(file)
+        if file in self._refused:
+            self._wake_refused(file)
         self._memory.release(file.path)
 
     def _accepted(self, file: Watched, step: _Step) -> None:
@@ -120,8 +124,26 @@ class Feed:
             self._sink.reject(BadInput(f"{file.path}: {step.fault}", "file"))
         if file in self._refused:
             # Whatever stood in its way probably stood in the others' too.
-            self.due |= dict.fromkeys(self._refused - {file}, 0.0)
-            self._refused.clear()
+            self._wake_refused(file)
+
+    def _turned_away(self, file: Watched, step: _Step, refusal: BadInput) -> None:
+        """Of the files of a run that are refused for one reason, one keeps trying for all."""
+        if refusal.cause == "decrease":  # old totals do not get better with time
+            self.due.pop(file, None)
+            return
+        self._refused.add(file)
+        key = step.progress.run, str(refusal)
+        if key not in self._probes:
+            log.warning("%r was refused, and will be tried again", file.path)
+        if self._probes.setdefault(key, file) is file:
+            self._retry(file)
+        else:
+            self.due[file] = time.monotonic() + PARKED_SECONDS
+
+    def _wake_refused(self, but: Watched) -> None:
+        self.due |= dict.fromkeys(self._refused - {but}, 0.0)
+        self._refused.clear()
+        self._probes.clear()
 
     def _steps(self, file: Watched, finished: bool) -> Iterator[_Step]:
         reader, stamp = reader_for(Path(file.path)), file.stamp

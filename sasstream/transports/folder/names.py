@@ -19,6 +19,11 @@ def natural(path: str) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", path))]
 
 
+def printable(text: str) -> str:
+    """A file's name may hold characters that a run's or a source's may not."""
+    return _UNPRINTABLE.sub("?", text)
+
+
 def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(translate(glob.rstrip("/")) for glob in globs) or "(?!)", re.I)
 
@@ -63,7 +68,7 @@ class Names:
         if not name:
             own = reader.own_run() or _NUMBERED.sub("", below.stem)
             name = "/".join(filter(None, (*below.parent.parts, own))) or Path(self.root).name
-        return _UNPRINTABLE.sub("?", name)
+        return printable(name)
 
     def _left_out(self, entry: os.DirEntry[str]) -> bool:
         return (

@@ -8,12 +8,13 @@ import numpy as np
 
 from sasstream.config.root import Config
 from sasstream.errors import BadInput
-from sasstream.formats.reader import Piece, Reader, digest
+from sasstream.formats.reader import Piece, Reader
 from sasstream.formats.registry import SUFFIXES, reader_for
 from sasstream.formats.table import blaming
-from sasstream.run.messages import Amend, Batch, End, Message, Start
+from sasstream.run.messages import MAX_NAME, Amend, Batch, End, Message, Start
 from sasstream.transports.folder.listing import Listing
-from sasstream.transports.folder.names import Names, natural
+from sasstream.transports.folder.memory import stamp_of
+from sasstream.transports.folder.names import Names, natural, printable
 
 MAX_CUMULATIVE_EVENTS = 1 << 26
 _BOUNDARIES: dict[str, type[Message]] = {"start": Start, "amend": Amend, "end": End}
@@ -58,7 +59,7 @@ def read_all(
 ) -> Iterator[tuple[Message, float]]:
     """The batches of finished files and folders in natural order, each with the share done."""
     files = _gather(paths, config, reject)
-    sizes = {path: Path(path).stat().st_size + 1 for path in files}
+    sizes = {path: 1 + (stamp.size if (stamp := stamp_of(path)) else 0) for path in files}
     done, total = 0, sum(sizes.values())
     for path in sorted(files, key=natural):
         names, named = files[path]
@@ -67,7 +68,7 @@ def read_all(
                 reader = reader_for(Path(path))
                 if reader is not None:
                     run = names.run_of(reader)
-                    source = "file-" + digest(path.encode(errors="replace"))
+                    source = printable(path)[-MAX_NAME:]
                     totals = config.files.cumulative
                     for message, piece in messages(reader, None, True, run, source, totals):
                         if piece.fault:
