@@ -42,21 +42,29 @@ def replay(
     from sasstream.engine.replay import Log
     from sasstream.formats.config_file import load_config
 
-    refused = 0
-
-    def reject(error: BadInput) -> None:
-        nonlocal refused
-        refused += 1
-        print(f"sasstream: {error}", file=sys.stderr)
-
+    refusals = Refusals()
     with progress_bar(shown=not json) as progress:
-        log = Log(paths, load_config(config) if config else None, run, reject, progress)
+        log = Log(paths, load_config(config) if config else None, run, refusals.reject, progress)
         found = _send(log, to, speed, interval) if to else _judge(log, json, plot)
-    if refused:
-        raise typer.Exit(2)
+    refusals.exit_if_any()
     if not found:
         what = f"no run named {run!r}" if run else "no journals, events or frames"
         raise BadInput(f"found {what} in {', '.join(map(str, paths))}", "file")
+
+
+class Refusals:
+    """Names each piece of input that is skipped, so that the rest can go on."""
+
+    def __init__(self) -> None:
+        self._any = False
+
+    def reject(self, error: BadInput) -> None:
+        self._any = True
+        print(f"sasstream: {error}", file=sys.stderr)
+
+    def exit_if_any(self) -> None:
+        if self._any:
+            raise typer.Exit(2)
 
 
 @contextmanager

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sasstream.config.root import Config
+from sasstream.engine.archive import find_runs, journals
 from sasstream.engine.engine import Engine
 from sasstream.engine.recorded import Rerun
 from sasstream.errors import BadInput, refuse
 from sasstream.run.messages import End, Message
 from sasstream.run.result import Decision, Result
-from sasstream.storage.journal import SUFFIX, read_journal
-from sasstream.storage.store import journals_in
+from sasstream.storage.journal import read_journal
 from sasstream.transports.folder import read_all
 
 
@@ -61,31 +61,26 @@ class Log:
         return self.run in (None, decision.run, decision.run_id)
 
     def _reruns(self) -> Iterator[Rerun]:
-        journals = [found for path in self.paths for found in _journals(path)]
-        for done, path in enumerate(journals):
+        files = [
+            file
+            for path in self.paths
+            for file, _ in reversed(list(find_runs(path, self.run, self.reject)))
+        ]
+        for done, file in enumerate(files):
 
             def progress(share: float, done: int = done) -> None:
-                self.progress((done + share) / len(journals))
+                self.progress((done + share) / len(files))
 
             try:
-                with read_journal(path) as journal:
-                    opened = journal.opened()
-                    if self.run in (None, opened.run, opened.run_id):
-                        yield Rerun(path, self.config, progress, self.reject)
+                yield Rerun(file, self.config, progress, self.reject)
             except BadInput as error:
                 self.reject(error)
 
     def _files(self) -> Iterator[Message]:
-        paths = [path for path in self.paths if not _journals(path)]
+        paths = [path for path in self.paths if not journals(path)]
         for message, share in read_all(paths, self.config or Config(), self.reject):
             yield message
             self.progress(share)
-
-
-def _journals(path: Path) -> list[Path]:
-    if path.is_dir():
-        return journals_in(path)
-    return [path] if path.suffix == SUFFIX and path.exists() else []
 
 
 def stored_run(path: Path) -> tuple[Result, list[Decision]]:
@@ -101,14 +96,6 @@ def stored_run(path: Path) -> tuple[Result, list[Decision]]:
 
 def find_journal(path: Path, run: str | None) -> Path:
     """The journal at `path`, or in that folder the newest with this name or run_id."""
-    for found in reversed(_journals(path)):
-        try:
-            with read_journal(found) as journal:
-                opened = journal.opened()
-        except BadInput:
-            if found == path:
-                raise
-            continue
-        if run in (None, opened.run, opened.run_id):
-            return found
+    for file, _ in find_runs(path, run, (lambda damage: None) if path.is_dir() else refuse):
+        return file
     raise BadInput(f"{path} holds no journal" + (f" of run {run!r}" if run else ""), "run")

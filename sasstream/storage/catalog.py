@@ -5,12 +5,14 @@ The journals are the truth: a catalog that is lost is rebuilt from them.
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from sasstream.run.bookmark import Bookmark
 from sasstream.run.result import Decision
 
+NAME = "catalog.db"
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -29,6 +31,18 @@ class Listed(NamedTuple):
 
     def decision(self) -> Decision | None:
         return Decision.model_validate_json(self.final) if self.final else None
+
+
+def read_catalog(folder: Path) -> dict[str, Listed]:
+    """A folder's runs by file, safe beside the daemon. Empty if the catalog cannot be read."""
+    path = folder.absolute() / NAME
+    # With no daemon there is no log, and one made by another user would lock the daemon out.
+    mode = "mode=ro" if path.with_name(f"{NAME}-wal").exists() else "mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as db:
+            return {row[0]: Listed(*row) for row in db.execute("SELECT * FROM runs")}
+    except sqlite3.Error:
+        return {}
 
 
 class Catalog:
