@@ -1,6 +1,6 @@
 """Times the default method's warm update beside 10,000 plain NumPy steps of Algorithm 1.
 
-python tools/bench_update.py
+python -m tools.bench_update
 """
 
 import time
@@ -9,14 +9,11 @@ from statistics import median
 import numpy as np
 
 from sasstream import Config, Monitor
-from sasstream.physics.binning import edges
 from sasstream.physics.shapes import intensity
-from sasstream.simulation.simulator import Simulator
 from sasstream.simulation.sizes import pattern
+from tools.paper_setup import Q, beam_of
 
 CONFIG = Config.model_validate({"instrument": {"acceptance": "flat", "q_smear": 0.0}})
-EDGES = edges(CONFIG.bins)
-Q = (EDGES[1:] + EDGES[:-1]) / 2
 
 
 def plain_seconds(counts):
@@ -50,9 +47,7 @@ def update_seconds(beam, events, config=CONFIG, updates=60):
 
 def main():
     cases = [
-        (number, events, Simulator(pattern(number), EDGES, acceptance="flat"))
-        for number in (1, 2, 3)
-        for events in (1e4, 1e6)
+        (number, events, beam_of(pattern(number))) for number in (1, 2, 3) for events in (1e4, 1e6)
     ]
     # These come first, since the solver then holds BLAS to one thread.
     rng = np.random.default_rng(0)

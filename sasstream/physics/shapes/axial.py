@@ -71,7 +71,8 @@ def _along(y: Floats) -> Floats:
 
 def _lattice(size: int) -> Floats:
     """A column. It starts at n = −1, as P is even and a cubic needs a point on each side."""
-    return np.abs(_KNEE * np.sinh(_STEP * np.arange(-1, size - 1)))[:, None]
+    x: Floats = _KNEE * np.sinh(_STEP * np.abs(np.arange(-1, size - 1)))
+    return x[:, None]
 
 
 def _size(x: Floats) -> int:
