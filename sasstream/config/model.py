@@ -22,8 +22,16 @@ class Model(Particle):
     """Smallest reported radius. Default: what the q range can see."""
     r_max_nm: float | None = Field(default=None, gt=0)
     """Largest reported radius. Default: what the q range can see."""
-    structure: Literal["none"] = "none"
-    """How the particles interact."""
+    structure: Literal["none", "hard_sphere"] = "none"
+    """`hard_sphere` fits the volume fraction and radius of a Percus–Yevick structure factor."""
+    contrast_per_a2: float | None = Field(default=None, ge=1e-12, le=1e-2)
+    """The scattering length density against the solvent's, in 1/Å². Gives `volume_fraction`."""
+    intensity_per_cm: float | None = Field(default=None, ge=1e-30, le=1e30)
+    """Needed with the contrast: the intensity in 1/cm that one unit of the data stands for.
+
+    For a curve that is one unit of I. For a run it is one count per unit of acceptance and per
+    monitor count (per second if there is no monitor), once divided by the transmission.
+    """
     alpha: float = Field(default=1.0, ge=0)
     """`paper`: pseudo-counts added to each bin."""
     smoothing_nm: float = Field(default=0.5, ge=0)
@@ -39,4 +47,8 @@ class Model(Particle):
     def _check_range(self) -> Self:
         if self.r_min_nm and self.r_max_nm and self.r_min_nm >= self.r_max_nm:
             raise ValueError("r_min_nm must lie below r_max_nm")
+        if bool(self.contrast_per_a2) != bool(self.intensity_per_cm):
+            raise ValueError("a volume fraction needs both contrast_per_a2 and intensity_per_cm")
+        if self.method != "calibrated" and (self.structure != "none" or self.contrast_per_a2):
+            raise ValueError('structure and contrast_per_a2 need method = "calibrated"')
         return self

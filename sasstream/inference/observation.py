@@ -29,5 +29,6 @@ class Observation:
     sigma: Floats | None = None  # a curve's errors; None for Poisson counts
     name: str = ""
     backgrounds: tuple[Background, ...] = ()
-    group: int = 0  # within a group, scales follow `exposure`; between groups they are free
-    exposure: float = 1.0
+    group: int = 0  # observations of one group share a scale; between groups it is fitted
+    exposure: float = 1.0  # monitor counts or seconds, times the transmission; 0 if unknown
+    growing: bool = True  # more beam would add to it

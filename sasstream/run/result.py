@@ -13,7 +13,8 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from sasstream.inference.estimate import Summary
+from sasstream.inference.diagnosis import Crowding, PowerLaw
+from sasstream.inference.estimate import Interval, Summary
 from sasstream.run.assessment import Reason
 
 Numbers = Annotated[
@@ -80,6 +81,10 @@ class Decision(Record):
     """Events still needed."""
     eta_seconds: float | None = None
     """Beam time still needed."""
+    max_seconds: float | None = None
+    """The longest exposure, from [stop]."""
+    last_good_batch: int | None = None
+    """After `drift`: how many of the run's batches came before the change."""
     stopped_at: StoppedAt | None = None
     valid: bool = True
     """False if later data contradict the stop."""
@@ -91,9 +96,26 @@ class Trace(Record):
     name: str
     q_nm: Numbers
     q_sigma_nm: Numbers
+    """The standard deviation of q within a point: its resolution and its bin's width."""
+    slit_nm: Numbers | None = None
     intensity: Numbers
     error: Numbers
     fit: Numbers | None
+
+
+class BeforeDrift(Record):
+    """The result of the batches that came before a change in the sample."""
+
+    batches: int
+    events: int
+    seconds: float
+    width: float | None = None
+    summary: Summary | None = None
+    r_nm: Numbers | None = None
+    density: Numbers | None = None
+    lower: Numbers | None = None
+    upper: Numbers | None = None
+    chi2: float | None = None
 
 
 class Result(Decision):
@@ -107,6 +129,28 @@ class Result(Decision):
     """The pointwise 95% band."""
     chi2: float | None = None
     """Per point."""
+    visible_nm: tuple[float, float] | None = None
+    """π/q_max and π/q_min. The q range cannot tell sizes apart beyond these."""
+    share_below: float | None = None
+    """Of the whole distribution, the share that lies below the reported radii."""
+    share_above: float | None = None
+    """And above them."""
+    log_spread: float | None = None
+    """Half the 16–84% range of ln r. Unlike `spread`, faint tails do not inflate it."""
+    systematic_error: float | None = None
+    """The relative error from point to point that was learned from the residuals."""
+    smooth_error: float | None = None
+    """The same for an error that varies smoothly with q."""
+    power_law: PowerLaw | None = None
+    """The upturn at low q, if the data call for one."""
+    background_scales: tuple[float, ...] = ()
+    """Each measured background's fitted scale, over what its exposure predicts."""
+    crowding: Crowding | None = None
+    """With `structure = "hard_sphere"`: the fitted hard spheres."""
+    volume_fraction: Interval | None = None
+    """Of the particles in the reported range, from the contrast and calibrated intensities."""
+    before_drift: BeforeDrift | None = None
+    """After `drift`: the result up to the last good batch."""
     points: int = 0
     """A curve's usable rows, or the bins."""
     counts: Numbers | None = None

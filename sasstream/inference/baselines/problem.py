@@ -30,7 +30,7 @@ class Problem:
         self._observations = observations
         values = np.concatenate([seen.values for seen in observations])
         gain = np.concatenate([_counts_per_value(seen) for seen in observations])
-        acceptance = np.concatenate([seen.acceptance * seen.exposure for seen in observations])
+        acceptance = np.concatenate([seen.acceptance for seen in observations])
         self._used = gain * acceptance > 0
         q_nm = np.concatenate([seen.sampling.q for seen in observations])[self._used]
         self.counts: Floats = (values * gain)[self._used]

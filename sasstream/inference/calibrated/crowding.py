@@ -10,9 +10,14 @@ from sasstream.physics.structure import hard_sphere
 DENSEST = 0.55  # by volume; hard spheres freeze here
 
 
+def volume_fraction(logit: Floats) -> Floats:
+    fraction: Floats = DENSEST * expit(logit)
+    return fraction
+
+
 def crowding(plan: Layout, parameters: Floats) -> Floats:
     """S at each point, (cases, points), for rows of (logit of φ / DENSEST, ln radius in nm)."""
-    fraction, radius = DENSEST * expit(parameters[:, :1]), np.exp(parameters[:, 1:])
+    fraction, radius = volume_fraction(parameters[:, :1]), np.exp(parameters[:, 1:])
     if not plan.q_sigma.any():
         return hard_sphere(plan.q, radius, fraction)
     # Three Gauss–Hermite nodes of the resolution, weighted by how spheres of this size scatter.

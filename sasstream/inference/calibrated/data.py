@@ -1,11 +1,11 @@
 """Observations, joined and scaled for the calibrated method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sasstream.arrays import Floats
+from sasstream.arrays import Array, Floats
 from sasstream.config.model import Model
 from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, Layout, layout
 from sasstream.inference.observation import Observation
@@ -23,23 +23,29 @@ class Data:
     poisson: bool
     values: Floats  # less `offset`
     offset: Floats  # the part of the expected values that has no parameter
-    variance: Floats  # beyond the sample's own counting noise
+    variance: Floats  # beyond the sample's Poisson noise
+    stated: Floats  # the part of it that a curve states
     bases: Floats  # (terms, points): each term at θ = 0; for the particles, per unit of intensity
     unit: float  # the first observation's values, per unit of acceptance and of intensity
     floors: Floats  # (observations,): ln of each one's intensity at its highest q
-    tied: Floats  # (observations,): 1 where the scale is tied to the first one's
+    tied: Array  # (observations,): whether it shares the first one's scale
     measured_sd: Floats  # (measured backgrounds,)
 
+    def counting(self, expected: Floats) -> Floats | float:
+        """The sample's Poisson variance."""
+        return expected if self.poisson else 0.0
 
-def prepare(observations: Sequence[Observation], model: Model) -> Data:
-    """Leaves out the points that were not measured."""
+
+def prepare(observations: Sequence[Observation], model: Model, known: Layout | None) -> Data:
+    """Leaves out the points that were not measured. Keeps the `known` layout if that fits."""
     seen = [_measured(observation) for observation in observations]
-    plan = layout(
-        tuple(part.sampling for part in seen), tuple(len(part.backgrounds) for part in seen), model
+    key = tuple(p.sampling for p in seen), tuple(len(p.backgrounds) for p in seen), model
+    plan = (
+        known if known and (known.samplings, known.measured, known.model) == key else layout(*key)
     )
     poisson = seen[0].sigma is None
     values = np.concatenate([part.values for part in seen]).astype(float)
-    acceptance = np.concatenate([part.acceptance * part.exposure for part in seen])
+    acceptance = np.concatenate([part.acceptance for part in seen])
     noise = np.concatenate([np.zeros(len(p.values)) if p.sigma is None else p.sigma for p in seen])
 
     groups = np.array([part.group for part in seen])
@@ -70,10 +76,11 @@ def prepare(observations: Sequence[Observation], model: Model) -> Data:
         values=values - offset,
         offset=offset,
         variance=variance,
+        stated=noise**2,
         bases=bases,
         unit=float(acceptance[0] / seen[0].acceptance[0]),
         floors=np.log(floors),
-        tied=(groups == groups[0]).astype(float),
+        tied=groups == groups[0],
         measured_sd=np.array([one.scale_sd for part in seen for one in part.backgrounds]),
     )
 
@@ -82,8 +89,6 @@ def _measured(seen: Observation) -> Observation:
     used = seen.acceptance > 0
     if used.all():
         return seen
-    from dataclasses import replace
-
     at = seen.sampling
     return replace(
         seen,

@@ -15,6 +15,8 @@ import numpy as np
 from sasstream.arrays import Counts, Floats
 from sasstream.config.model import Model
 from sasstream.inference.calibrated.grid import Grid, grid
+from sasstream.inference.calibrated.splines import Splines, splines
+from sasstream.physics import shapes
 from sasstream.physics.kernel import kernel, smearing
 from sasstream.physics.sampling import Sampling
 
@@ -39,7 +41,12 @@ class Slots(NamedTuple):
 class Layout:
     """The measured points of all observations, end to end."""
 
+    samplings: tuple[Sampling, ...]
+    measured: tuple[int, ...]
+    model: Model
     grid: Grid
+    splines: Splines
+    log_size: Floats  # (cells,): ln of the radius of a sphere as large as the particle
     q: Floats  # (points,), 1/nm
     q_sigma: Floats
     owner: Counts  # (points,): which observation
@@ -50,7 +57,7 @@ class Layout:
     slots: Slots
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def layout(samplings: tuple[Sampling, ...], measured: tuple[int, ...], model: Model) -> Layout:
     """For observations with these points, and this many measured backgrounds each."""
     q = np.concatenate([sampling.q for sampling in samplings])
@@ -80,7 +87,12 @@ def layout(samplings: tuple[Sampling, ...], measured: tuple[int, ...], model: Mo
     table = np.hstack([kernel(sampling, cells.edges, model) for sampling in samplings])
     table *= cells.log_steps[:, None]
     return Layout(
+        samplings=samplings,
+        measured=measured,
+        model=model,
         grid=cells,
+        splines=splines(len(cells.r), 3 if model.resolution >= 0.04 else 2),
+        log_size=np.log(shapes.volume(model, cells.r) * 3 / (4 * np.pi)) / 3,
         q=q,
         q_sigma=np.concatenate([sampling.sigma for sampling in samplings]),
         owner=owner,
@@ -101,7 +113,7 @@ def _curves(sampling: Sampling, q_min: float) -> Floats:
 
 
 def _bumps(x: Floats) -> Floats:
-    """(bumps, points): with independent weights of unit variance, a smooth curve of unit variance."""
+    """(bumps, points): weights of unit variance make of them a smooth curve of unit variance."""
     centres = np.linspace(x.min(), x.max(), round(np.ptp(x) / GAIN_LENGTH) + 1)
     bumps = np.exp(-np.minimum((np.subtract.outer(centres, x) / GAIN_LENGTH) ** 2, 50))
     return bumps / np.sqrt((bumps**2).sum(axis=0))

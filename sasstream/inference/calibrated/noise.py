@@ -7,11 +7,10 @@ from scipy.linalg.lapack import dsyev
 
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
-from sasstream.inference.calibrated.grid import T
 from sasstream.inference.calibrated.layout import PARTICLES
 from sasstream.inference.calibrated.posterior import Peak, Point
 
-T.update(floor=0.01, gfloor=0.015, gpen=2.0)
+FLOOR = 0.01  # of the particles' signal
 OUTLIER = 4.0  # standard deviations; a point further out pulls ever less
 LEAST_GAIN = 1e-5
 _GAINS = np.append(LEAST_GAIN, np.geomspace(1e-3, 0.1, 15)) ** 2
@@ -32,8 +31,8 @@ def scatter(data: Data, point: Point, start: float, rough: float = 0.0) -> Scatt
     ε² is a robust maximum-likelihood estimate less its standard error, so clean data give 0.
     It is at least `rough`, which lets a cold fit find the coarse shape first.
     """
-    counting = point.expected if data.poisson else 0.0
-    fixed = data.variance + (T["floor"] * point.terms[PARTICLES]) ** 2
+    counting = data.counting(point.expected)
+    fixed = data.variance + (FLOOR * point.terms[PARTICLES]) ** 2
     known = fixed + counting
     size = (point.expected + data.offset) ** 2
     excess = data.values - point.expected
@@ -63,13 +62,12 @@ def smooth_error(peak: Peak, count: int, used: float) -> float:
 
     Its `count` parameters come last, and `peak` was found with the standard deviation `used`.
     """
-    block = peak.cholesky[-count:, -count:]
-    precision = block @ block.T
-    values, vectors, _ = dsyev(precision)
+    variances, vectors, _ = dsyev(peak.covariance[-count:, -count:] / used**2)
+    values = 1 / (variances * used**2)
     pull = (values * (peak.point.x[-count:] @ vectors)) ** 2
     spread = 1 + np.outer(_GAINS, np.maximum(values - used**-2, 0))
     evidence = (_GAINS * ((1 / spread) @ pull) - np.log(spread).sum(axis=1)) / 2
     # A smooth error must earn its place: most detectors' is too small to see.
     weights = np.exp(evidence - evidence.max())
     best = float(np.exp(weights @ np.log(_GAINS) / weights.sum() / 2))
-    return best if evidence.max() - evidence[0] > T["gpen"] else LEAST_GAIN
+    return best if evidence.max() - evidence[0] > 3 else LEAST_GAIN

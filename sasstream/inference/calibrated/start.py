@@ -4,10 +4,9 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
-from sasstream.inference.calibrated.grid import T
 from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, POWER, RISING
 
-T.update(em=30)
+STEPS = 30
 
 
 def first_guess(data: Data) -> tuple[Floats, Floats]:
@@ -29,7 +28,7 @@ def first_guess(data: Data) -> tuple[Floats, Floats]:
     w = 1 / (shared / room).max(axis=1) / np.append(np.full(len(plan.kernel), 100.0), 3)
     b = np.exp(data.floors - 1).repeat(2)
     scales = np.ones(count)
-    for _ in range(T["em"]):
+    for _ in range(STEPS):
         scale = scales[owner]
         signal = (w @ shared) * scale
         ratio = weight * values / (signal + b @ ramps + measured)

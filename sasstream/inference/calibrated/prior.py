@@ -1,0 +1,102 @@
+"""The Gaussian prior, and the few numbers that it learns from the fit.
+
+For z = ln(volume per unit ln r) it is exp(−½ ∫ (stiffness · z″² + (z − mean)² / ROOM) d ln r).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sasstream.arrays import Floats
+from sasstream.inference.calibrated.data import Data
+from sasstream.inference.calibrated.layout import PARTICLES
+from sasstream.inference.calibrated.noise import FLOOR, LEAST_GAIN, smooth_error
+from sasstream.inference.calibrated.posterior import Peak, Point
+
+ROOM = 150.0
+DEPTH = 5.0  # of the mean of z, below that of an even spread of the volume found
+# The stiffness that the evidence prefers gives a band that misses edges and small peaks.
+CAUTION = 0.4
+STIFFEST, SOFTEST = 0.03, 1e-7
+FIRST_STIFFNESS = 3e-4
+TILT = 4.0  # by number, how fast the mean falls below the typical size; 3 would keep numbers even
+FLOOR_GAIN = 0.015  # the smooth error that the particles' signal is always allowed
+
+
+class Settings(NamedTuple):
+    """Rounds of fitting make these agree with the fit."""
+
+    stiffness: float
+    level: float  # ln of the volume found, per unit of ln r
+    pivot: float  # ln of a typical size
+    gain: float  # the smooth error
+    scale_sd: Floats  # of each observation's scale but the first
+
+    def distance(self, other: "Settings") -> float:
+        """Under 1, the two give much the same fit."""
+        return float(
+            max(
+                abs(np.log(self.stiffness / other.stiffness)) / 0.1,
+                abs(self.level - other.level) / 0.3,
+                abs(self.pivot - other.pivot) / 0.1,
+                abs(np.log(self.gain / other.gain)) / 0.4,
+                *np.abs(np.log(self.scale_sd / other.scale_sd)) / 0.3,
+            )
+        )
+
+
+def prior(data: Data, settings: Settings) -> tuple[Floats, Floats]:
+    """The mean and the precision of x."""
+    plan, slots, spline = data.layout, data.layout.slots, data.layout.splines
+    knots = len(spline)
+    z = np.full(knots, settings.level - DEPTH)
+    if plan.model.weighting == "number":
+        z += spline.projection @ (TILT * np.minimum(plan.log_size - settings.pivot, 0))
+    mean, sd = np.zeros((2, len(plan.design)))
+    mean[slots.ramps], sd[slots.ramps] = data.floors.repeat(2) - 1, 4
+    forward = np.log(plan.reference.max() * plan.grid.log_steps.sum()) + settings.level
+    mean[slots.power], sd[slots.power] = (forward - 5, -0.5), (3, 0.6)
+    sd[slots.scales], sd[slots.measured] = settings.scale_sd, data.measured_sd
+    if plan.model.structure != "none":
+        mean[slots.crowding], sd[slots.crowding] = (-1.5, settings.pivot), (1.5, 0.3)
+    sd[slots.floor_gain], sd[slots.gain] = FLOOR_GAIN, settings.gain
+    precision = np.diag(np.concatenate([np.full(knots, spline.step / ROOM), sd**-2]))
+    precision[:knots, :knots] += settings.stiffness * spline.bending
+    return np.concatenate([z, mean]), precision
+
+
+def first_settings(data: Data, point: Point) -> Settings:
+    return _settings(data, point, FIRST_STIFFNESS, LEAST_GAIN)
+
+
+def learned(data: Data, peak: Peak, used: Settings, mean: Floats, rough: bool) -> Settings:
+    """The settings that a fit under the `used` ones calls for."""
+    spline, slot = data.layout.splines, data.layout.slots.gain
+    knots = len(spline)
+    # Fellner and Schall's step: how many bends the data determine, over how large those are.
+    stiff = used.stiffness * spline.spectrum
+    left = used.stiffness * np.vdot(peak.covariance[:knots, :knots], spline.bending)
+    determined = max((stiff / (stiff + spline.step / ROOM)).sum() - left, 0)
+    away = (peak.point.x - mean)[:knots]
+    preferred = (determined + 0.1) / (away @ spline.bending @ away + 0.1 / STIFFEST)
+    gain = LEAST_GAIN if rough else smooth_error(peak, slot.stop - slot.start, used.gain)
+    return _settings(data, peak.point, CAUTION * min(preferred, STIFFEST) + SOFTEST, gain)
+
+
+def _settings(data: Data, point: Point, stiffness: float, gain: float) -> Settings:
+    plan = data.layout
+    volumes = point.w * plan.grid.log_steps
+    # Volume that the data hardly feel is only the prior's, and must not feed it.
+    variance = data.variance + data.counting(point.expected) + (FLOOR * point.expected) ** 2
+    felt = plan.kernel @ (point.factor * point.terms[PARTICLES] / variance) / plan.grid.log_steps
+    sure = 1 - np.exp(-felt * volumes.sum() / 100)
+    found = volumes * (sure + 0.01) + 1e-300
+    least = 1 / np.sqrt(((plan.reference * point.factor) ** 2 / variance).sum())
+    scales = point.theta[plan.slots.scales]
+    return Settings(
+        stiffness=float(stiffness),
+        level=float(np.log((found.sum() + least) / plan.grid.log_steps.sum())),
+        pivot=float(found @ plan.log_size / found.sum()),
+        gain=gain,
+        scale_sd=np.where(data.tied[1:], np.maximum(0.03, np.abs(scales) / 2), 5.0),
+    )

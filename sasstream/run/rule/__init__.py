@@ -1,0 +1,1 @@
+"""The parts of the stop rule: targets, guards, drift and the forecast."""

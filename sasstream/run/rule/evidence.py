@@ -1,0 +1,91 @@
+"""The fits behind a decision, and what they say by themselves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sasstream.config.model import Model
+from sasstream.config.stop import Stop
+from sasstream.errors import Failure
+from sasstream.inference.diagnosis import Diagnosed
+from sasstream.inference.estimate import Estimate
+from sasstream.inference.observation import Observation
+from sasstream.run.assessment import Finding
+from sasstream.run.rule.forecast import Forecast, forecast
+from sasstream.run.rule.guards import guard, hard_spheres
+from sasstream.run.rule.targets import Gap, in_window, widest_gap
+
+Fitter = Callable[[Sequence[Observation], Model, Estimate | None], Estimate]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`crowded` and `forecast` cost more, so they are only renewed by `reviewed`."""
+
+    seen: Sequence[Observation]
+    model: Model
+    stop: Stop
+    estimate: Estimate
+    calibrated: Diagnosed  # guards every method
+    gap: Gap
+    crowded: Diagnosed | None = None
+    forecast: Forecast | None = None
+
+    @classmethod
+    def gather(
+        cls, fit: Fitter, seen: Sequence[Observation], model: Model, stop: Stop, last: Self | None
+    ) -> Self:
+        """Warm-started from `last`. Raises if a fit fails."""
+        found = guide = _converged(fit, seen, model, last.estimate if last else None)
+        if not isinstance(guide, Diagnosed):
+            calibrated = model.model_copy(update={"method": "calibrated"})
+            guide = _converged(fit, seen, calibrated, last.calibrated if last else None)
+            assert isinstance(guide, Diagnosed)
+        evidence = cls(seen, model, stop, found, guide, widest_gap(stop, found, seen))
+        if last and (last.model, last.stop) == (model, stop):
+            return replace(evidence, crowded=last.crowded, forecast=last.forecast)
+        return evidence
+
+    def reviewed(self, fit: Fitter) -> Self:
+        found, crowded = self.calibrated.diagnosis, None
+        doubtful = self.gap.ratio < 1.5 or found.scatter > 0.02 or found.smooth_error > 0.02
+        if (rival := hard_spheres(self.model)) and self.stop.needs_sizes and doubtful:
+            crowded = fit(self.seen, rival, self.crowded)
+            assert isinstance(crowded, Diagnosed)
+        outlook = forecast(self.estimate, self.seen, self.model, self.stop)
+        return replace(self, crowded=crowded, forecast=outlook)
+
+    def finding(self) -> Finding:
+        """`precise` here only says that the targets are met."""
+        concern = guard(self.calibrated, self.crowded)
+        if concern and (self.stop.needs_sizes or concern.reason == "no_signal"):
+            return concern
+        if self.gap.ratio <= 1:
+            return Finding("precise", f"The target is met: {self.gap}.")
+        if self.stop.intensity_error and not any(in_window(self.stop, o).any() for o in self.seen):
+            return Finding(
+                "out_of_range",
+                "No measured point lies in the q window of intensity_error; "
+                "change intensity_q_min_nm or intensity_q_max_nm.",
+            )
+        if self.forecast and self.forecast.plateau:
+            return self.forecast.plateau
+        return self.unmet()
+
+    def unmet(self) -> Finding:
+        return Finding("collecting", f"More counts are needed: {self.gap}.")
+
+
+def _converged(
+    fit: Fitter, seen: Sequence[Observation], model: Model, previous: Estimate | None
+) -> Estimate:
+    """A warm start that leads nowhere gets a second try, cold."""
+    if previous:
+        try:
+            if (found := fit(seen, model, previous)).converged:
+                return found
+        except FloatingPointError:
+            pass
+    if not (found := fit(seen, model, None)).converged:
+        raise Failure("it did not converge")
+    return found

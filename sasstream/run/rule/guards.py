@@ -1,0 +1,100 @@
+"""Reasons not to trust a narrow band."""
+
+import numpy as np
+
+from sasstream.config.model import Model
+from sasstream.inference.diagnosis import Diagnosed
+from sasstream.run.assessment import Finding
+
+SIGNAL = 6.0  # standard deviations
+PLAIN_SIGNAL = 50.0
+MOST_SCATTER = 0.045
+MOST_BEND = 0.5  # in ln I
+MOST_OUTSIDE = 0.1
+LEAST_CROWDING = 0.015  # by volume
+
+NO_SIGNAL = Finding(
+    "no_signal",
+    "No scattering by particles stands out from the background yet; "
+    "if that lasts, check the beam, the shutter and the sample's position.",
+)
+_ELSE = "check the acceptance, the mask and the shape, or stop on intensity_error"
+
+
+def guard(fit: Diagnosed, crowded: Diagnosed | None) -> Finding | None:
+    """The gravest concern, if any. `crowded` is a fit of the same data with hard spheres."""
+    found = fit.diagnosis
+    finding = _crowding(fit, crowded) or _misfit(fit)
+    if finding or found.signal > SIGNAL:
+        return finding or _outside(fit)
+    if found.upturn < PLAIN_SIGNAL:
+        return NO_SIGNAL
+    return Finding(
+        "out_of_range",
+        "The curve is a plain power law, as from particles larger than "
+        f"{found.visible_nm[1]:.3g} nm; measure at lower q.",
+    )
+
+
+def hard_spheres(model: Model) -> Model | None:
+    """The model that tests for crowding, unless crowding is being fitted already."""
+    if model.structure != "none":
+        return None
+    return model.model_copy(update={"method": "calibrated", "structure": "hard_sphere"})
+
+
+def _crowding(fit: Diagnosed, crowded: Diagnosed | None) -> Finding | None:
+    """Hard spheres must be plainly there, and must explain what the dilute fit could not."""
+    if not (crowded and crowded.converged and crowded.diagnosis.crowding):
+        return None
+    dilute, rival = fit.diagnosis, crowded.diagnosis
+    fraction = crowded.diagnosis.crowding.volume_fraction
+    plain = fraction.value > LEAST_CROWDING and fraction.lower > 0.6 * fraction.value
+    explained = rival.bend < max(0.1, dilute.bend / 3) and rival.least_scatter < MOST_SCATTER
+    if not (plain and explained):
+        return None
+    return Finding(
+        "misfit",
+        f"The particles seem crowded, like hard spheres that fill {fraction.value:.0%} of the "
+        'volume; set structure = "hard_sphere" under [model], or dilute the sample.',
+    )
+
+
+def _misfit(fit: Diagnosed) -> Finding | None:
+    found = fit.diagnosis
+    if found.spike:
+        seen = (
+            f"The intensity at q = {found.spike.q_nm:.3g} 1/nm is {found.spike.ratio:.2g} times "
+            "the fit, as from a Bragg peak or a hot or dead pixel"
+        )
+    elif found.least_scatter > MOST_SCATTER:
+        seen = f"The data stray from the fit by {found.scatter:.0%} beyond their noise"
+    elif found.bend > MOST_BEND:
+        factor = np.exp(2 * min(found.bend, 10))
+        seen = f"The curve fits only when bent by a factor of {factor:.2g} across the q range"
+    else:
+        return None
+    return Finding("misfit", f"{seen}; {_ELSE}.")
+
+
+def _outside(fit: Diagnosed) -> Finding | None:
+    found = fit.diagnosis
+    share = found.below + found.above
+
+    def exceeds(sds: float) -> bool:
+        least = share * (1 - sds * found.outside_sd)
+        return least * (1 - MOST_OUTSIDE) > (1 - share) * MOST_OUTSIDE
+
+    if not exceeds(1):
+        return None
+    if found.below > found.above:
+        where, remedy = f"below {fit.r_nm[0]:.3g} nm", "lower r_min_nm, or measure to higher q"
+    else:
+        where, remedy = f"above {fit.r_nm[-1]:.3g} nm", "raise r_max_nm, or measure to lower q"
+    if not exceeds(3):
+        return Finding("collecting", f"It is not yet clear how much lies {where}; keep counting.")
+    return Finding(
+        "out_of_range",
+        f"About {share:.0%} of the distribution lies outside the reported radii, mostly {where}; "
+        f"{remedy}.",
+    )

@@ -1,0 +1,36 @@
+"""A finding counts only once it has lasted, so that a chance dip stops nothing."""
+
+from typing import NamedTuple
+
+from sasstream.run.assessment import Reason
+
+# By what factor the events must grow while the finding holds.
+HOLD: dict[Reason, float] = {
+    "precise": 1.1,
+    "misfit": 1.3,
+    "out_of_range": 1.3,
+    "plateau": 2.0,
+    "no_signal": 2.0,
+    "drift": 1.0,
+}
+PLAINLY = 0.8  # of the target
+LEAST_FOR_NO_SIGNAL = 100_000  # events
+
+
+class Streak(NamedTuple):
+    reason: Reason = "collecting"
+    since: float = 0  # events when it began
+    events: int = 0  # at the last checkpoint
+    firm: bool = False
+
+    def after(self, reason: Reason, ratio: float, events: int) -> "Streak":
+        """`ratio` is the widest gap to a target."""
+        same = reason == self.reason
+        since = self.since if same else events
+        # A look at mostly new counts is not the luckiest of many, so a plain result needs no more.
+        fresh = events >= 2 * self.events
+        plain = ratio <= PLAINLY if reason == "precise" else reason in ("misfit", "out_of_range")
+        firm = (same and self.firm) or (fresh and plain) or events >= HOLD.get(reason, 1) * since
+        if reason == "no_signal":
+            firm = firm and events >= LEAST_FOR_NO_SIGNAL
+        return Streak(reason, since, events, firm)
