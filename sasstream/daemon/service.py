@@ -28,7 +28,9 @@ from sasstream.storage.store import Store
 from sasstream.transports.sockets import Sockets
 from sasstream.transports.source import Source
 
-INTAKE_SECONDS = 0.005
+# A turn takes input for long enough that its sync is a small part of it.
+INTAKE_SECONDS, LONGEST_INTAKE_SECONDS = 0.005, 0.02
+STREAM = 4  # messages in one turn that say more are on their way
 HEARTBEAT_SECONDS = 0.5
 STALLED_LOOP_SECONDS = 30.0
 STALLED_SOLVER_SECONDS = 300.0
@@ -53,6 +55,8 @@ class Daemon:
         self._news: dict[Tracked, None] = {}
         self._beat = 0.0
         self._solving = 0.0
+        self._sync_seconds = 0.0
+        self._pressed = False
         self._asked_to_stop = False
         self._crash: BaseException | None = None
 
@@ -117,34 +121,42 @@ class Daemon:
         self.inbox.hush()
         for update in self._solvers.collect():
             self._take(update)
-        more = False if self._news else self._take_input()  # a decision does not wait for input
+        if not (news := bool(self._news)):  # a decision does not wait for input
+            self._pressed = self._take_input()
         if beat := time.monotonic() - self._beat >= HEARTBEAT_SECONDS:
             self._beat, self._solving = time.monotonic(), self._solvers.longest()
             self.engine.tidy(time.time())
-        pause = self._solvers.dispatch()
+        pause = self._solvers.dispatch(self._pressed)
         began = time.monotonic()
-        if self._store.commit():
-            self.metrics.sync.observe(time.monotonic() - began)
-        more |= bool(self._news)
+        if self._store.commit(everything=beat):
+            self._sync_seconds = time.monotonic() - began
+            self.metrics.sync.observe(self._sync_seconds)
         self._publish(beat)
         self._desk.release()
         self.inbox.answer_calls()
-        return 0 if more else max(min(pause, self._beat + HEARTBEAT_SECONDS - time.monotonic()), 0)
+        pause = min(pause, self._beat + HEARTBEAT_SECONDS - time.monotonic())
+        return 0 if news or self._pressed else max(pause, 0)
 
     def _take_input(self) -> bool:
         """Returns whether more may be waiting."""
-        deadline = time.monotonic() + INTAKE_SECONDS
-        for request, letter in zip_longest(self.sockets.requests(), self.inbox.letters()):
-            if request:
-                self._desk.request(request)
-            if letter:
-                self._desk.letter(letter)
-            if time.monotonic() > deadline:
-                return True
-        return False
+        seconds = min(max(INTAKE_SECONDS, 8 * self._sync_seconds), LONGEST_INTAKE_SECONDS)
+        deadline, taken = time.monotonic() + seconds, 0
+        while True:
+            before = taken
+            for request, letter in zip_longest(self.sockets.requests(), self.inbox.letters()):
+                taken += 1
+                if request:
+                    self._desk.request(request)
+                if letter:
+                    self._desk.letter(letter)
+                if time.monotonic() > deadline:
+                    return True
+            if taken < STREAM or taken == before:
+                return False
+            self.sockets.wait(0.001)  # the socket's short queue is refilling: share the next sync
 
     def _take(self, update: Update) -> None:
-        tracked, job, found, seconds = update
+        tracked, job, found, seconds, _ = update
         run, now, stops = tracked.run, time.time(), len(tracked.run.stops)
         self.metrics.update.observe(seconds)
         self.metrics.last_update.set(now)
@@ -153,7 +165,7 @@ class Daemon:
             self._complaints.warn(f"run {run.name!r}: {found.message}")
         if tracked.finish(job, found):
             self._news[tracked] = None
-            if job.checkpoint and (journal := self.engine.runs.journal(tracked)):
+            if job.checkpoint and (journal := self.engine.runs.journal(tracked, urgent=False)):
                 journal.note_decision(job.snapshot.revision, tracked.decision(now))
         if len(run.stops) > stops:
             self.metrics.stops.labels(found.reason).inc()

@@ -4,16 +4,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from queue import SimpleQueue
-from threading import Thread
+from threading import Thread, current_thread
 from typing import NamedTuple
 
 from sasstream.engine.tracked import Job, Tracked
 from sasstream.run.assessment import Assessment
 
-# A run with a backlog gives way to the next after this long.
-SLICE_SECONDS = 0.01
-# Looks between checkpoints decide nothing, so they are rationed.
-PEEK_SECONDS = 0.02
+# Looks between checkpoints decide nothing, so they are rationed, more so while input is pressing.
+PEEK_SECONDS, PRESSED_PEEK_SECONDS = 0.02, 0.15
 # Threads only compete for the interpreter, so another joins only while all are held up this long.
 SLOW_SECONDS = 0.05
 MAX_THREADS = 8
@@ -24,76 +22,79 @@ class Update(NamedTuple):
     job: Job
     found: Assessment
     seconds: float
+    last: bool  # no further job of the run is queued
 
 
 class Solvers:
-    """Serves the runs in turn. All methods belong to the thread that owns the runs."""
+    """Serves the runs in turn. The public methods belong to the thread that owns the runs."""
 
     def __init__(self, waiting: dict[Tracked, None], wake: Callable[[], None]) -> None:
         self._waiting, self._wake = waiting, wake
         self._tasks: SimpleQueue[tuple[Tracked, Job]] = SimpleQueue()
-        self._done: deque[tuple[Tracked, list[Update] | BaseException]] = deque()
-        self._busy: dict[Tracked, float] = {}  # since when
+        self._done: deque[Update | BaseException] = deque()
+        self._busy: set[Tracked] = set()
         self._served: dict[Tracked, float] = {}
-        self._threads = 0
+        self._threads: dict[Thread, float | None] = {}  # when each began its job
 
-    def dispatch(self) -> float:
-        """Start the next job if it may. Returns the seconds until this is worth calling again."""
-        now = time.monotonic()
-        self._served = {run: at for run, at in self._served.items() if now - at < PEEK_SECONDS}
+    def dispatch(self, pressed: bool) -> float:
+        """Queue the jobs that are due. Returns the seconds until this is worth calling again."""
+        now, ration = time.monotonic(), PRESSED_PEEK_SECONDS if pressed else PEEK_SECONDS
+        self._served = {run: at for run, at in self._served.items() if now - at < ration}
+        for tracked in [each for each in self._waiting if each not in self._busy]:
+            if tracked.checkpoints or tracked not in self._served:
+                del self._waiting[tracked]
+                if job := tracked.next_job():
+                    self._busy.add(tracked)
+                    self._served[tracked] = now
+                    self._tasks.put((tracked, job))
+        ages = self._ages()
         if (
-            len(self._busy) == MAX_THREADS
-            or now - max(self._busy.values(), default=0) < SLOW_SECONDS
+            not self._tasks.empty()
+            and len(ages) < MAX_THREADS
+            and all(a > SLOW_SECONDS for a in ages)
         ):
-            return SLOW_SECONDS
-        for tracked in self._waiting:
-            if tracked not in self._busy and (tracked.checkpoints or tracked not in self._served):
-                break
-        else:
-            return PEEK_SECONDS / 4 if self._waiting and self._served else 1.0
-        del self._waiting[tracked]
-        if job := tracked.next_job():
-            self._busy[tracked] = self._served[tracked] = now
-            if self._threads < len(self._busy):
-                self._threads += 1
-                Thread(target=self._work, name="solver", daemon=True).start()
-            self._tasks.put((tracked, job))
-            return SLOW_SECONDS
-        return 0.0
+            thread = Thread(target=self._work, name="solver", daemon=True)
+            self._threads[thread] = None
+            thread.start()
+        if self._waiting.keys() - self._busy:
+            return PEEK_SECONDS / 4
+        return SLOW_SECONDS if self._busy else 1.0
 
     def collect(self) -> Iterator[Update]:
-        while self._done:
-            tracked, updates = self._done.popleft()
-            if isinstance(updates, BaseException):
-                raise updates
-            del self._busy[tracked]
-            yield from updates
-            if not tracked.fitted:
-                self._waiting[tracked] = None
+        for _ in range(len(self._done)):
+            update = self._done.popleft()
+            if isinstance(update, BaseException):
+                raise update
+            yield update
+            if update.last:
+                self._busy.remove(update.tracked)
+                if not update.tracked.fitted:
+                    self._waiting[update.tracked] = None
 
     def longest(self) -> float:
         """The age in seconds of the oldest job that is running."""
+        return max(self._ages(), default=0.0)
+
+    def _ages(self) -> list[float]:
         now = time.monotonic()
-        return now - min(self._busy.values(), default=now)
+        return [now - (began or now) for began in self._threads.copy().values()]
 
     def _work(self) -> None:
-        while True:
-            tracked, job = self._tasks.get()
-            try:
-                self._done.append((tracked, _slice(tracked, job)))
-            except BaseException as error:  # the judge catches its own; this ends the daemon
-                self._done.append((tracked, error))
-            del tracked, job
-            self._wake()
+        me = current_thread()
+        try:
+            while self._run(*self._tasks.get()) < SLOW_SECONDS or len(self._threads) == 1:
+                self._wake()
+        except BaseException as error:  # the judge catches its own; this ends the daemon
+            self._done.append(error)
+        del self._threads[me]  # another has taken its place
+        self._wake()
 
-
-def _slice(tracked: Tracked, job: Job) -> list[Update]:
-    updates, deadline = [], time.monotonic() + SLICE_SECONDS
-    while True:
-        began = time.monotonic()
+    def _run(self, tracked: Tracked, job: Job) -> float:
+        began = self._threads[current_thread()] = time.monotonic()
         found = job()
-        now = time.monotonic()
-        updates.append(Update(tracked, job, found, now - began))
-        if found.stop or now > deadline or not tracked.checkpoints:
-            return updates
-        job = tracked.checkpoints.popleft()
+        seconds, last = time.monotonic() - began, not tracked.checkpoints
+        self._threads[current_thread()] = None
+        self._done.append(Update(tracked, job, found, seconds, last))
+        if not last:
+            self._tasks.put((tracked, tracked.checkpoints.popleft()))
+        return seconds

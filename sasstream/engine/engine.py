@@ -106,6 +106,8 @@ class Engine:
             log.info("run %r has had no data for too long", tracked.run.name)
             self._close(tracked, now)
         self.changed |= dict.fromkeys(self._links.refresh(now))
+        for tracked in [t for t in self.runs.active.values() if t.run.ended and t.fitted]:
+            self.runs.finish(tracked, now)  # reopened for something that changed nothing
 
     def _batch(self, batch: Batch, arrival: float) -> Accepted:
         listed = self.runs.find(batch.run, batch.run_id)

@@ -81,9 +81,9 @@ class Registry:
         self._newest[opened.run] = Listed(file, opened.run_id, opened.run)
         self.catalog.put(self._newest[opened.run])
 
-    def journal(self, tracked: Tracked) -> Journal | None:
+    def journal(self, tracked: Tracked, urgent: bool = True) -> Journal | None:
         """The run's journal, to be written."""
-        return self.store.use(self._journals[tracked.run.run_id]) if self.store else None
+        return self.store.use(self._journals[tracked.run.run_id], urgent) if self.store else None
 
     @contextmanager
     def reading(self, listed: Listed) -> Iterator[JournalReader]:

@@ -152,7 +152,9 @@ class Journal:
     def append(self, entry: Entry, arrival: float) -> None:
         kind = type(entry).__name__.lower()
         # The recipe is kept whole, since a later release may have other defaults.
-        body = _CODECS[kind].dump_json(entry, exclude_unset=kind != "opened")
+        body = _CODECS[kind].dump_json(
+            entry, exclude_unset=kind != "opened", exclude_none=kind == "binned"
+        )
         source, seq = (entry.source, entry.seq) if isinstance(entry, Binned) else (None, None)
         self._entries += 1
         crc = _checksum(self._entries, arrival, body)
@@ -217,7 +219,9 @@ class Journal:
 
     def _transaction(self) -> sqlite3.Connection:
         if self._db is None:
-            self._db = sqlite3.connect(self._draft or self.path, isolation_level=None)
+            self._db = sqlite3.connect(
+                self._draft or self.path, isolation_level=None, check_same_thread=False
+            )
             self._db.execute(f"PRAGMA journal_mode = {'MEMORY' if self._draft else 'WAL'}")
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA cache_size = -256")

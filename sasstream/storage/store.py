@@ -5,6 +5,7 @@ import logging
 import re
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sasstream.errors import Failure
@@ -45,17 +46,18 @@ class Store:
         self.unfinished = [file for file in present if not finished.get(file)]
         self._number = max((int(file[:8]) for file in present if file[:8].isdecimal()), default=0)
         self._used: dict[Journal, None] = {}  # least recent first
-        self._dirty: set[Journal] = set()
+        self._dirty: dict[Journal, bool] = {}  # whether it is urgent
+        self._syncers = ThreadPoolExecutor(16, "sync")
 
     def new_journal(self, arrival: float) -> Journal:
         self._number += 1
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(arrival))
         return Journal(self.folder / f"{self._number:08}-{stamp}{SUFFIX}")
 
-    def use(self, journal: Journal) -> Journal:
-        """The journal, to be written; `commit` will include it."""
-        if journal not in self._dirty:
-            self._dirty.add(journal)
+    def use(self, journal: Journal, urgent: bool = True) -> Journal:
+        """The journal, to be written. What is not urgent can be worked out again after a crash."""
+        if not self._dirty.get(journal):
+            self._dirty[journal] = urgent
             self._used.pop(journal, None)
             self._used[journal] = None
             if len(self._used) > MAX_CONNECTIONS:
@@ -66,21 +68,28 @@ class Store:
         self.catalog.commit()
         journal.close()
         self._used.pop(journal, None)
-        self._dirty.discard(journal)
+        self._dirty.pop(journal, None)
 
-    def commit(self) -> bool:
-        """Make everything safe, and say whether a journal had anything to save."""
+    def commit(self, everything: bool = True) -> bool:
+        """Make it all safe, or only the urgent, and say whether a journal had anything to save."""
         # First, so that the catalog never calls a run finished whose journal has gone on.
         self.catalog.commit()
-        dirty, self._dirty = self._dirty, set()
-        for journal in dirty:
+        due = [journal for journal, urgent in self._dirty.items() if urgent or everything]
+        # Side by side, several syncs take little longer than one.
+        others = [self._syncers.submit(journal.commit) for journal in due[1:]]
+        for journal in due[:1]:
             journal.commit()
-        return bool(dirty)
+        for other in others:
+            other.result()
+        for journal in due:
+            del self._dirty[journal]
+        return bool(due)
 
     def close(self, commit: bool = True) -> None:
         """After a fault nothing is committed: a second sync can succeed with the data lost."""
         if commit:
             self.commit()
+        self._syncers.shutdown()
         for journal in self._used:
             journal.close() if commit else journal.abandon()
         self.catalog.close()

@@ -1,14 +1,18 @@
 """A connection to the control socket that resends each request until it is answered."""
 
 import json
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import zmq
 
 from sasstream.errors import BadInput, NoDaemon
+from sasstream.transports.keys import KEY_VARIABLE, client_options
 from sasstream.transports.limits import MAX_ARRAY_BYTES, MAX_HEADER_BYTES
 
 Answer = dict[str, Any]
@@ -17,25 +21,31 @@ WINDOW = 1000
 WINDOW_BYTES = 2**25
 # A lost connection is noticed at once. This covers a host that vanishes without a word.
 RESEND_SECONDS = 10.0
+_LOOK_SECONDS = 0.002  # looking for answers costs more than sending a small batch
+_HANDSHAKE_FAILED = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+_WATCHED = zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | _HANDSHAKE_FAILED
 
 
 class Line:
     """It works only while one of its methods is running, and only for one thread."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, key: Path | str | None = None) -> None:
         self.address = address
+        self._options = client_options(key)
+        self._rebuffed = False
         self._context = zmq.Context()
         self._ids = count()
         self._unanswered: dict[int, tuple[dict[str, Any], bytes | None]] = {}
         self._bytes = 0
         self._answers: dict[int, Answer | None] = {}
         self._refusals: list[Answer] = []
-        self._heard = time.monotonic()
+        self._heard = self._looked = time.monotonic()
         self._connect()
 
     def post(self, header: dict[str, Any], array: bytes, patience: float) -> None:
         """Send a batch without waiting for its answer, unless too many are out."""
-        self._wait(lambda: len(self._unanswered) < WINDOW and self._bytes < WINDOW_BYTES, patience)
+        if not self._has_room() or time.monotonic() - self._looked > _LOOK_SECONDS:
+            self._wait(self._has_room, patience)
         self._submit(header, array)
 
     def ask(self, header: dict[str, Any], patience: float) -> Answer:
@@ -44,8 +54,8 @@ class Line:
         self._answers[number] = None
         try:
             self._wait(lambda: number not in self._unanswered, patience)
-        except NoDaemon:
-            del self._unanswered[number]
+        except (NoDaemon, BadInput):
+            self._unanswered.pop(number, None)
             self._reconnect()  # drops the queued copy, which could act much later
             raise
         finally:
@@ -68,6 +78,9 @@ class Line:
     def close(self) -> None:
         self._context.destroy(linger=0)
 
+    def _has_room(self) -> bool:
+        return len(self._unanswered) < WINDOW and self._bytes < WINDOW_BYTES
+
     def _submit(self, header: dict[str, Any], array: bytes | None) -> int:
         number = next(self._ids)
         header = header | {"id": number}
@@ -86,9 +99,11 @@ class Line:
         if len(text) > MAX_HEADER_BYTES or len(array or b"") > MAX_ARRAY_BYTES:
             limits = f"{MAX_HEADER_BYTES} bytes of JSON and {MAX_ARRAY_BYTES} of array"
             raise BadInput(f"a message is limited to {limits}", "limit")
-        self._socket.send(text, 0 if array is None else _MORE)
-        if array is not None:
-            self._socket.send(array, copy=False)
+        # After a failed handshake the socket takes nothing; the next one gets the message.
+        with suppress(zmq.Again):
+            self._socket.send(text, _NOBLOCK if array is None else _NOBLOCK | _MORE)
+            if array is not None:
+                self._socket.send(array, _NOBLOCK, copy=False)
 
     def _wait(self, done: Callable[[], bool], patience: float) -> None:
         """Take in answers until `done`. Gives up after `patience` seconds of silence."""
@@ -97,15 +112,18 @@ class Line:
             ready = dict(self._poller.poll(timeout))
             if self._socket in ready:
                 self._receive()
-            now = time.monotonic()
-            if self._monitor in ready or (self._unanswered and now - self._heard > RESEND_SECONDS):
+            now = self._looked = time.monotonic()
+            if self._monitor in ready:
+                self._lost()
+            elif self._unanswered and now - self._heard > RESEND_SECONDS:
                 self._reconnect()
             if self._socket in ready:
                 began = now
             if done():
                 return
             if now - began >= patience:
-                raise NoDaemon(f"no daemon answers at {self.address}")
+                hint = f"; the handshake fails, so check {KEY_VARIABLE}" if self._rebuffed else ""
+                raise NoDaemon(f"no daemon answers at {self.address}{hint}")
             timeout = round(1000 * min(patience - (now - began), 0.5)) + 1
 
     def _receive(self) -> None:
@@ -114,7 +132,7 @@ class Line:
                 answer = json.loads(self._socket.recv(_NOBLOCK))
             except zmq.Again:
                 return
-            self._heard = time.monotonic()
+            self._heard, self._rebuffed = time.monotonic(), False
             number = answer.pop("id", None)
             if number is None:  # the daemon could not even read the header; it answers in order
                 number = next(iter(self._unanswered), None)
@@ -129,8 +147,10 @@ class Line:
         self._socket = self._context.socket(zmq.DEALER)
         self._socket.linger = self._socket.sndhwm = self._socket.rcvhwm = 0
         self._monitor = self._socket.get_monitor_socket(
-            zmq.EVENT_DISCONNECTED, f"inproc://monitor-{next(self._ids)}"
+            _WATCHED, f"inproc://monitor-{next(self._ids)}"
         )
+        for option, value in self._options.items():
+            self._socket.set(option, value)
         self._poller = zmq.Poller()
         self._poller.register(self._socket, zmq.POLLIN)
         self._poller.register(self._monitor, zmq.POLLIN)
@@ -142,6 +162,16 @@ class Line:
                 f"{self.address!r} is not an address like tcp://127.0.0.1:5561: {error.strerror}",
                 "config",
             ) from None
+
+    def _lost(self) -> None:
+        event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
+        # One failure may be a daemon that died in mid-handshake, so it is only a hint.
+        self._rebuffed = bool(event & _HANDSHAKE_FAILED)
+        if self._rebuffed:
+            time.sleep(0.1)
+        self._reconnect()
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            raise BadInput(f"the daemon at {self.address} does not list this key", "access")
 
     def _reconnect(self) -> None:
         """A fresh socket, so that the requests go out again in their order."""
