@@ -1,0 +1,99 @@
+"""What all files of frames share: they may grow by whole frames, and none counts half written."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sasstream.config.detector import MAX_PIXELS, MAX_SIDE
+from sasstream.errors import BadInput
+from sasstream.formats.reader import Incomplete, Piece, Reader, digest, has_holes
+
+MAX_FRAME_BYTES = 8 * MAX_PIXELS
+_TAIL_BYTES = 2**16
+
+
+class Stored(NamedTuple):
+    """One frame of a file."""
+
+    content: bytes
+    decode: Callable[[], dict[str, Any]]  # to fields of a batch
+    share: float = 1.0  # of the file, with this frame
+    checked: bool = False  # decoding fails unless every byte was written
+
+
+Frames = Generator[Stored, None, None]
+
+
+class FrameFile(Reader):
+    """A position counts frames."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._digests: dict[int, str] = {}
+
+    @abstractmethod
+    def frames(self, first: int) -> Frames:
+        """The frames from number `first` on. Raises Incomplete at one that is cut short."""
+
+    def pieces(self, position: int | None, finished: bool) -> Iterator[Piece]:
+        first = position or 0
+        for count, stored in enumerate(self.frames(first), first + 1):
+            if not (finished or stored.checked) and self._may_be_unfilled(stored.content):
+                raise Incomplete("ends in zeros")
+            self._digests = {1: self._digests[1]} if 1 in self._digests else {}
+            self._digests[count] = digest(stored.content)
+            yield Piece({"kind": "frame"} | stored.decode(), count, stored.share)
+
+    def mark(self) -> str:
+        return self.fingerprint(1)
+
+    def fingerprint(self, position: int) -> str:
+        if position not in self._digests:
+            with closing(self.frames(position - 1)) as frames:
+                if (stored := next(frames, None)) is None:
+                    raise Incomplete(f"has no frame {position}")
+            self._digests[position] = digest(stored.content)
+        return self._digests[position]
+
+    def _may_be_unfilled(self, content: bytes) -> bool:
+        """Some writers give a file its full size first, and zeros would pass for counts."""
+        tail = content[-min(len(content) // 32 + 1, _TAIL_BYTES) :]
+        return not tail.strip(b"\0") or has_holes(self.path)
+
+
+def checked_shape(shape: Any) -> tuple[int, int]:
+    """Rows and columns, if they are within the limits. Call it before anything is unpacked."""
+    if len(shape) != 2 or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
+        raise BadInput(f"a frame has rows and columns, not the shape {shape!s:.80}", "file")
+    rows, columns = map(int, shape)
+    if rows * columns > MAX_PIXELS or max(rows, columns) > MAX_SIDE:
+        raise BadInput(
+            f"a frame may have {MAX_PIXELS} pixels and {MAX_SIDE} a side, not {shape!s:.80}",
+            "limit",
+        )
+    return rows, columns
+
+
+def read_range(path: Path, start: int, size: int) -> bytes:
+    if not 0 <= size <= MAX_FRAME_BYTES:
+        raise BadInput(f"a stored frame may take {MAX_FRAME_BYTES} bytes, not {size}", "limit")
+    with path.open("rb") as file:
+        file.seek(start)
+        content = file.read(size)
+    if len(content) < size:
+        raise Incomplete(f"is incomplete: a frame has {len(content)} of its {size} bytes")
+    return content
+
+
+def exposure(seconds: Any, saturation: Any) -> dict[str, Any]:
+    """The fields of a batch for what a header states, less whatever makes no sense."""
+    fields: dict[str, Any] = {}
+    for name, value, kind in (("seconds", seconds, float), ("saturation", saturation, int)):
+        with suppress(TypeError, ValueError, OverflowError):
+            if 0 < kind(value) < 2**32:
+                fields[name] = kind(value)
+    return fields
