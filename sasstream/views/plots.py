@@ -56,11 +56,20 @@ def draw_distribution(axes: Axes, result: Result, truth: Floats | None = None) -
     axes.plot(r, density, label="estimate")
     if truth is not None:
         axes.plot(r, truth, "k--", linewidth=1, label="truth")
+    if (before := result.before_drift) and before.r_nm is not None and before.density is not None:
+        axes.plot(before.r_nm, before.density, "C2", linewidth=1, label="before the drift")
     held = r[density * r > 0.003 * (density * r).max()]
     top = max(min(upper.max(), 2 * density.max()), 0 if truth is None else truth.max())
+    if before and before.density is not None:
+        top = max(top, before.density.max())
     axes.set(xlim=(r[0], min(r[-1], 1.3 * held[-1])), ylim=(0, 1.08 * top))
     if held[-1] > 100 * held[0]:
         axes.set_xscale("log")
+    if result.visible_nm:
+        (left, right), (low, high) = axes.get_xlim(), result.visible_nm
+        unseen = [span for span in ((left, low), (high, right)) if span[0] < span[1]]
+        for span, label in zip(unseen, ("beyond the q range", None), strict=False):
+            axes.axvspan(*span, color="0.88", zorder=0, label=label)
     axes.legend(frameon=False)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from statistics import median
 
 from sasstream.run.stored import Stored
-from sasstream.views.text import _duration as duration
+from sasstream.run.trial import Tradeoff
+from sasstream.views.text import duration
 
 _NONE = "-"
 
@@ -26,6 +28,28 @@ def runs_table(runs: Iterable[Stored]) -> str:
     ]
     heads = "started", "outcome", "events", "beam", "saved", "past stop", "width", "median nm"
     return _aligned([(*heads, "run_id", "run"), *rows], "<<>>>>>><")
+
+
+def tradeoffs_table(rows: Iterable[Tradeoff]) -> str:
+    heads = "width", "stopped", "contradicted", "saved", "of beam"
+    changes = "moved: median", "worst", "radius change: median", "worst"
+    lines = [
+        (
+            f"{row.threshold:g}",
+            f"{row.stopped} of {row.runs}",
+            str(row.contradicted),
+            f"{row.saved:.0%}",
+            _time(row.saved_seconds),
+            *_median_and_worst(row.moved, ".1%"),
+            *_median_and_worst(row.median_change, ".2%"),
+        )
+        for row in rows
+    ]
+    return _aligned([(*heads, *changes), *lines], "<>>>>>>>>")
+
+
+def _median_and_worst(values: Sequence[float], spec: str) -> list[str]:
+    return [format(pick(values), spec) if values else _NONE for pick in (median, max)]
 
 
 def _outcome(run: Stored) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+_NOTABLE = 0.015
 _FIGURES = {
     "median_radius_nm": ("median radius", " nm"),
     "mean_radius_nm": ("mean radius", " nm"),
@@ -36,12 +37,43 @@ def _rows(decision: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "band width", f"{get('width'):.3g}{target}"
     for key, (name, unit) in _FIGURES.items():
         if figure := (get("summary") or {}).get(key):
-            value, lower, upper = (_number(figure[end]) for end in ("value", "lower", "upper"))
-            yield name, f"{value}{unit} (95%: {lower} to {upper})"
+            yield name, _interval(figure, unit)
+    yield from _findings(decision)
     if get("chi2") is not None:
         yield "chi2 per point", f"{get('chi2'):.3g} over {get('points'):,} points"
     if decision["decision"] == "continue" and get("eta_events"):
         yield "still needed", _amount(decision["eta_events"], get("eta_seconds"))
+
+
+def _findings(result: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """What the fit learned beside the sizes, where it is large enough to matter."""
+    get = result.get
+    if get("log_spread") is not None:
+        yield "peak width", f"{get('log_spread'):.3g} in ln r (half the 16–84% range)"
+    if get("volume_fraction"):
+        yield "volume fraction", _interval(result["volume_fraction"])
+    if crowding := get("crowding"):
+        yield "crowding", _interval(crowding["volume_fraction"], " by volume")
+        yield "hard radius", _interval(crowding["radius_nm"], " nm")
+    if get("visible_nm"):
+        yield "visible radii", "{:.3g} to {:.3g} nm".format(*result["visible_nm"])
+    for side in ("below", "above"):
+        if (share := get(f"share_{side}") or 0) >= _NOTABLE:
+            yield f"{side} the range", f"{share:.0%} of the distribution is not reported"
+    if law := get("power_law"):
+        yield "low-q upturn", f"q^-{law['exponent']:.2g}"
+    if get("background_scales"):
+        scales = ", ".join(f"{scale:.3f}" for scale in result["background_scales"])
+        yield "background", f"scaled by {scales}"
+    for key, kind in (("systematic_error", "from point to point"), ("smooth_error", "smooth in q")):
+        if (error := get(key) or 0) >= _NOTABLE:
+            yield "extra error", f"{error:.1%}, {kind}"
+    if before := get("before_drift"):
+        yield "before drift", _progress(before)
+        if before["summary"]:
+            yield "median then", _interval(before["summary"]["median_radius_nm"], " nm")
+    elif get("last_good_batch") is not None:
+        yield "before drift", _many(result["last_good_batch"], "batch", "batches")
 
 
 def describe_plan(plan: Mapping[str, Any]) -> str:
@@ -55,18 +87,18 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
         f"  {'beam':>9} {'events':>18} {'band width':>11} {'median radius':>14}",
     ]
     for step in plan["steps"]:
-        beam, error = _duration(step["seconds"]), f"±{step['median_radius']:.1%}"
+        beam, error = duration(step["seconds"]), f"±{step['median_radius']:.1%}"
         lines.append(f"  {beam:>9} {step['events']:18,} {step['width']:11.3g} {error:>14}")
     for reason, count in Counter(trial["reason"] for trial in trials).most_common():
         alike = [trial for trial in trials if trial["reason"] == reason]
         first, middle, last = alike[0], alike[count // 2], alike[-1]
         if reason == "precise":
-            span = f"{_duration(first['seconds'])} to {_duration(last['seconds'])}"
+            span = f"{duration(first['seconds'])} to {duration(last['seconds'])}"
             what = (
                 f"reach the target after {_amount(middle['events'], middle['seconds'])} ({span})."
             )
         else:
-            what = f"miss it in {_duration(middle['seconds'])} ({reason}). {middle['message']}"
+            what = f"miss it in {duration(middle['seconds'])} ({reason}). {middle['message']}"
         lines.append(f"{count} of {len(trials)} trials {what}")
     return "\n".join(lines)
 
@@ -74,12 +106,12 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
 def _amount(events: float, seconds: float | None) -> str:
     """A forecast, to the two digits that it can claim."""
     rounded = float(f"{events:.2g}")
-    return f"about {rounded:,.0f} events" + (f", {_duration(seconds)}" if seconds else "")
+    return f"about {rounded:,.0f} events" + (f", {duration(seconds)}" if seconds else "")
 
 
 def _progress(figures: Mapping[str, Any]) -> str:
     events = _many(figures["events"], "event", "events")
-    seconds = f", {_duration(figures['seconds'])}" if figures.get("seconds") else ""
+    seconds = f", {duration(figures['seconds'])}" if figures.get("seconds") else ""
     return f"{events} in {_many(figures['batches'], 'batch', 'batches')}{seconds}"
 
 
@@ -87,11 +119,17 @@ def _many(count: int, one: str, several: str) -> str:
     return f"{count:,} {one if count == 1 else several}"
 
 
+def _interval(figure: Mapping[str, float | None], unit: str = "") -> str:
+    value, lower, upper = (_number(figure[end]) for end in ("value", "lower", "upper"))
+    return f"{value}{unit} (95%: {lower} to {upper})"
+
+
 def _number(value: float | None) -> str:
     return "unknown" if value is None else f"{value:.4g}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """In seconds, minutes or hours."""
     if seconds < 600:
         return f"{seconds:.3g} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

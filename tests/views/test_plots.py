@@ -38,6 +38,16 @@ def test_a_result_without_an_estimate_says_so(tmp_path):
     assert "no estimate" in (tmp_path / "empty.svg").read_text()
 
 
+@pytest.mark.parametrize(("visible", "marked"), [((0.3, 31), False), ((3, 31), True)])
+def test_unseen_radii_and_the_state_before_a_drift_are_marked(tmp_path, visible, marked):
+    curve = {"r_nm": fitted().r_nm, "density": fitted().density[::-1]}
+    before = {"batches": 3, "events": 90, "seconds": 1, **curve}
+    draw_result(fitted(visible_nm=visible, before_drift=before), tmp_path / "a.svg")
+    drawn = (tmp_path / "a.svg").read_text()
+    assert "before the drift" in drawn
+    assert ("beyond the q range" in drawn) == marked
+
+
 def test_a_name_stays_plain_text(tmp_path):
     draw_result(fitted(run=r"$\nope{$ 金"), tmp_path / "name.svg")
     assert r"$\nope{$" in (tmp_path / "name.svg").read_text()

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from sasstream.run.result import Decision
+from sasstream.run.result import Decision, Result
 from sasstream.views.text import describe
 
 BARE = {"run": "silica", "decision": "continue", "reason": "collecting", "message": "Collecting."}
@@ -32,6 +32,26 @@ def test_a_contradicted_stop_and_lost_batches_are_shown():
     text = described(decision="stop", reason="precise", valid=False, missing_batches=2)
     assert "contradict" in text
     assert "2 batches" in text
+
+
+def test_what_the_fit_learned_is_shown_where_it_matters():
+    figure = {"value": 0.2, "lower": 0.19, "upper": 0.21}
+    result = Result(
+        **BARE, visible_nm=(0.314, 31.4), share_below=0.001, share_above=0.07, smooth_error=0.03,
+        volume_fraction=figure, crowding={"volume_fraction": figure, "radius_nm": figure},
+        before_drift={"batches": 12, "events": 3000, "seconds": 6},
+    )  # fmt: skip
+    text = describe(result.model_dump(mode="json"))
+    for part in (
+        "0.314 to 31.4 nm",
+        "7% of",
+        "3.0%, smooth",
+        "0.2 by volume",
+        "in 12 batches, 6 s",
+    ):
+        assert part in text
+    assert "volume fraction 0.2 (95%: 0.19 to 0.21)" in text
+    assert "below the range" not in text
 
 
 def test_describing_does_not_load_numpy():
