@@ -102,7 +102,6 @@ def _refuse_what_is_not_modelled(observations: Sequence[Observation], model: Mod
     for what, present in {
         "a measured background": any(seen.backgrounds for seen in observations),
         "set-ups of unknown relative scale": len({seen.group for seen in observations}) > 1,
-        "a structure factor": model.structure != "none",
     }.items():
         if present:
             raise BadInput(f'method "{model.method}" cannot fit {what}: use "calibrated"', "config")
