@@ -11,6 +11,7 @@ Cause = Literal[
     "file",
     "stream",  # a detector stream or Kafka message
     "limit",
+    "access",  # an unlisted key, or a file that a message may not name
     "run",  # no such run, or it cannot take this request
 ]
 

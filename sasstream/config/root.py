@@ -3,12 +3,13 @@
 from pydantic import Field
 
 from sasstream.config.bins import Bins
+from sasstream.config.dectris import Dectris
 from sasstream.config.files import Files
 from sasstream.config.instrument import Instrument
 from sasstream.config.measured import Measured
 from sasstream.config.model import Model
 from sasstream.config.section import Section
-from sasstream.config.service import Http, Storage, Zmq
+from sasstream.config.service import Epics, Http, Storage, Zmq
 from sasstream.config.stop import Stop
 
 
@@ -29,7 +30,9 @@ class Config(Recipe):
 
     zmq: Zmq = Zmq()
     files: Files = Files()
+    dectris: Dectris = Dectris()
     http: Http = Http()
+    epics: Epics = Epics()
     storage: Storage = Field(default_factory=Storage)
 
     def recipe(self) -> Recipe:

@@ -2,6 +2,7 @@
 
 import time
 from itertools import count
+from pathlib import Path
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CONTROL = "tcp://127.0.0.1:5561"
 SPLIT_BYTES = 2**25
+STALE_SECONDS = 3.0  # a decision that is older is unknown
 _POLL_SECONDS = 0.02
 _REMEMBERED_RUNS = 4096
 
@@ -27,11 +29,15 @@ class Client:
     A refused batch raises BadInput from a later call. After `timeout` seconds of silence a call
     raises NoDaemon; batches already sent are kept, and go out when the daemon is back. Use one
     client a thread. Further keywords are the fields of the message.
+
+    `key` is the client's secret key file: by default the one that SASSTREAM_KEY names; "" for none.
     """
 
-    def __init__(self, control: str = DEFAULT_CONTROL, timeout: float = 60.0) -> None:
+    def __init__(
+        self, control: str = DEFAULT_CONTROL, timeout: float = 60.0, key: Path | str | None = None
+    ) -> None:
         self.timeout = timeout
-        self._line = Line(control)
+        self._line = Line(control, key)
         self._sources: dict[str, tuple[str, Iterator[int]]] = {}
 
     def __enter__(self) -> Self:
@@ -56,6 +62,20 @@ class Client:
         """One integer a bin."""
         self.send_batch(run, "counts", counts, **fields)
 
+    def send_frame(self, run: str, image: "ArrayLike", **fields: Any) -> None:
+        """One count a pixel, in rows and columns."""
+        self.send_batch(run, "frame", image, **fields)
+
+    def send_tof(self, run: str, ids: "ArrayLike", times: "ArrayLike", **fields: Any) -> None:
+        """One pixel id and one time of flight an event."""
+        from sasstream.run.pairs import pairs
+
+        self.send_batch(run, "pixel_tof", pairs(ids, times), **fields)
+
+    def send_monitor(self, run: str, times: "ArrayLike", **fields: Any) -> None:
+        """One time of flight for each event of the incident-beam monitor."""
+        self.send_batch(run, "monitor", times, **fields)
+
     def send_batch(self, run: str, kind: str, data: "ArrayLike", **fields: Any) -> None:
         """A batch of any kind. A long list of events goes as several, which share its exposure."""
         import numpy as np
@@ -67,7 +87,8 @@ class Client:
         header = {key: value for key, value in fields.items() if value is not None}
         pieces = [array]
         whole = header.get("cumulative") or "seq" in header
-        if array.ndim == 1 and array.nbytes > SPLIT_BYTES and not whole:
+        listed = array.ndim == 1 or kind == "pixel_tof"
+        if listed and array.nbytes > SPLIT_BYTES and not whole:
             pieces = np.array_split(array, -(-array.nbytes // SPLIT_BYTES))
             header |= {k: header[k] / len(pieces) for k in ("seconds", "monitor") if k in header}
         header |= {"type": "batch", "run": run, "kind": kind, "dtype": array.dtype.str}

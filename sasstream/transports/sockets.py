@@ -7,7 +7,8 @@ import zmq
 from pydantic_core import to_json
 
 from sasstream.config.service import Zmq
-from sasstream.errors import Failure
+from sasstream.errors import BadInput, Failure
+from sasstream.transports.gate import Gate
 from sasstream.transports.limits import MAX_FRAME_BYTES
 
 TOPIC = b"decision"
@@ -29,14 +30,15 @@ class Sockets:
         self._context = zmq.Context()
         self.addresses: dict[str, str] = {}
         try:
+            self.gate = Gate(settings, self._context)
             self._events = self._bind("events", zmq.PULL, settings.events)
             self._control = self._bind("control", zmq.ROUTER, settings.control)
             self._decisions = self._bind("decisions", zmq.PUB, settings.decisions)
-        except Failure:
+        except (BadInput, Failure):
             self.close()
             raise
         self._poller = zmq.Poller()
-        for each in (self._events, self._control, wake):
+        for each in (self._events, self._control, self.gate.handshakes, wake):
             self._poller.register(each, zmq.POLLIN)
 
     def wait(self, seconds: float) -> None:
@@ -44,6 +46,7 @@ class Sockets:
 
     def requests(self) -> Iterator[Request]:
         """What has arrived, from both inputs in turn so that neither starves the other."""
+        self.gate.answer()
         ready = [self._control, self._events]
         while ready:
             for socket in tuple(ready):
@@ -81,6 +84,7 @@ class Sockets:
         socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 60  # frees a vanished peer's queue
         if kind == zmq.ROUTER:
             socket.router_handover = 1
+        self.gate.guard(socket)
         try:
             socket.bind(address)
         except zmq.ZMQError as error:
