@@ -4,14 +4,17 @@ import sys
 
 import typer
 
+from sasstream.cli.archive import report, runs
 from sasstream.cli.demo import demo
 from sasstream.cli.export import export
 from sasstream.cli.fit import fit
+from sasstream.cli.keygen import keygen
 from sasstream.cli.plan import plan
 from sasstream.cli.replay import replay
 from sasstream.cli.serve import serve
 from sasstream.cli.simulate import simulate
 from sasstream.cli.status import status, wait
+from sasstream.cli.steer import amend, end, start
 from sasstream.errors import BadInput, Failure
 
 app = typer.Typer(
@@ -31,11 +34,17 @@ def _group() -> None:
 app.command()(demo)
 app.command()(serve)
 app.command()(status)
+app.command()(start)
 app.command()(wait)
+app.command()(amend)
+app.command()(end)
+app.command()(runs)
+app.command()(report)
 app.command()(replay)
 app.command()(fit)
 app.command()(export)
 app.command()(simulate)
+app.command()(keygen)
 app.command()(plan)
 
 
