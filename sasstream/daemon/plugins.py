@@ -1,10 +1,15 @@
 """What a config adds to the daemon: inputs, outputs and web pages."""
 
+import os
 from typing import TYPE_CHECKING
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from sasstream.daemon.epics import Variables
+from sasstream.daemon.page import Page
+from sasstream.daemon.systemd import Notifier
 from sasstream.daemon.web import Response
+from sasstream.transports.dectris import DectrisStream
 from sasstream.transports.folder import Folder
 
 if TYPE_CHECKING:
@@ -19,10 +24,22 @@ def plug_in(daemon: "Daemon") -> None:
         fault = daemon.fault()
         return Response(f"{fault or 'ok'}\n".encode(), status=503 if fault else 200)
 
+    daemon.sockets.gate.refused = daemon.inbox.reject
+    daemon.routes |= Page(daemon).routes()
     daemon.routes["/healthz"] = health
     daemon.routes["/metrics"] = lambda _: Response(
         generate_latest(metrics.registry), CONTENT_TYPE_LATEST
     )
+    metrics.watch(daemon.fault, config.storage.directory)
+    outputs: list[Notifier | Variables] = []
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        outputs.append(Notifier(address, daemon.fault))
+    if config.epics.prefix:
+        outputs.append(Variables(config.epics))
+    daemon.listeners += [output.show for output in outputs]
+    daemon.sources += outputs
+    if config.dectris.address:
+        daemon.sources.append(DectrisStream(config.dectris))
     if config.files.directory:
         bookmarks = daemon.engine.runs.catalog.bookmarks()
         folder = Folder(config, lambda: (bookmarks.pop() for _ in range(len(bookmarks))))
