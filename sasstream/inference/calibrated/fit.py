@@ -39,7 +39,7 @@ def fit(observations: Sequence[Observation], model: Model, previous: Estimate | 
         summary=band.summary,
         expected=expected,
         chi2=float(np.mean((data.values - peak.point.expected) ** 2 / variance)),
-        converged=peak.converged and bool(np.isfinite(band.width)),
+        converged=peak.gain < 1 and bool(np.isfinite(band.width)),
         warm=solution,
         diagnosis=diagnose(solution, shown, band),
     )

@@ -116,4 +116,4 @@ def _bumps(x: Floats) -> Floats:
     """(bumps, points): weights of unit variance make of them a smooth curve of unit variance."""
     centres = np.linspace(x.min(), x.max(), round(np.ptp(x) / GAIN_LENGTH) + 1)
     bumps = np.exp(-np.minimum((np.subtract.outer(centres, x) / GAIN_LENGTH) ** 2, 50))
-    return bumps / np.sqrt((bumps**2).sum(axis=0))
+    return np.asarray(bumps / np.linalg.norm(bumps, axis=0))

@@ -13,6 +13,7 @@ from sasstream.inference.calibrated.layout import PARTICLES
 from sasstream.inference.calibrated.splines import add_gram, add_projection
 
 MAX_STEPS = 60
+DAMPING = 0.6  # the full curvature of exp would let a weight fall by only 1 a step
 STEP_CAP = 3.0  # in the logarithm of any weight
 
 
@@ -31,9 +32,10 @@ class Peak(NamedTuple):
     """A maximum, with the Gaussian approximation round it."""
 
     point: Point
+    ahead: Point  # one step further
     jacobian: Floats  # (parameters, points): of the expected values, in standard deviations
     covariance: Floats  # of x, from Fisher's information and the prior
-    converged: bool
+    gain: float  # what that step was to gain, in ln of the posterior
 
 
 def evaluate(data: Data, x: Floats) -> Point:
@@ -101,11 +103,11 @@ class Posterior:
             gradient = jacobian @ residual
             step = self._step(fisher, gradient, pull, pushed)
             gain = -float(step @ (gradient + pull)) / 2
-            moved = self._advance(point, cost, step, gain) if left and gain > tolerance else None
-            if moved is None:
+            moved = self._advance(point, cost, step, gain)
+            if moved is None or not left or gain < tolerance:
                 break
             point, cost, pull = moved
-        return Peak(point, jacobian, inverse(fisher), gain < 1)
+        return Peak(point, moved[0] if moved else point, jacobian, inverse(fisher), gain)
 
     def linearised(self, point: Point) -> tuple[Floats, Floats, Floats]:
         """The Jacobian and the residuals in standard deviations, and the misfit's slope in z."""
@@ -125,7 +127,7 @@ class Posterior:
     def _step(self, fisher: Floats, gradient: Floats, pull: Floats, pushed: Floats) -> Floats:
         """Newton's, with the curvature of exp added wherever the data push a weight down."""
         plan, hessian = self.data.layout, fisher.copy()
-        add_gram(hessian, plan.splines.first, plan.splines.weights, np.maximum(pushed, 0))
+        add_gram(hessian, plan.splines.first, plan.splines.weights, np.maximum(pushed, 0) * DAMPING)
         amplitudes = slice(len(plan.splines), len(plan.splines) + plan.slots.power.start + 1)
         hessian.reshape(-1)[:: len(hessian) + 1][amplitudes] += np.maximum(gradient[amplitudes], 0)
         step: Floats = -dpotrs(_cholesky(hessian), gradient + pull, lower=True)[0]

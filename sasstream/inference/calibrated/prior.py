@@ -18,7 +18,7 @@ DEPTH = 5.0  # of the mean of z, below that of an even spread of the volume foun
 # The stiffness that the evidence prefers gives a band that misses edges and small peaks.
 CAUTION = 0.4
 STIFFEST, SOFTEST = 0.03, 1e-7
-FIRST_STIFFNESS = 3e-4
+FIRST_STIFFNESS = 1.5e-3
 TILT = 4.0  # by number, how fast the mean falls below the typical size; 3 would keep numbers even
 FLOOR_GAIN = 0.015  # the smooth error that the particles' signal is always allowed
 
@@ -76,11 +76,11 @@ def learned(data: Data, peak: Peak, used: Settings, mean: Floats, rough: bool) -
     # Fellner and Schall's step: how many bends the data determine, over how large those are.
     stiff = used.stiffness * spline.spectrum
     left = used.stiffness * np.vdot(peak.covariance[:knots, :knots], spline.bending)
-    determined = max((stiff / (stiff + spline.step / ROOM)).sum() - left, 0)
-    away = (peak.point.x - mean)[:knots]
-    preferred = (determined + 0.1) / (away @ spline.bending @ away + 0.1 / STIFFEST)
+    determined = max(float((stiff / (stiff + spline.step / ROOM)).sum() - left), 0)
+    away = (peak.ahead.x - mean)[:knots]
+    preferred = (determined + 0.1) / (float(away @ spline.bending @ away) + 0.1 / STIFFEST)
     gain = LEAST_GAIN if rough else smooth_error(peak, slot.stop - slot.start, used.gain)
-    return _settings(data, peak.point, CAUTION * min(preferred, STIFFEST) + SOFTEST, gain)
+    return _settings(data, peak.ahead, CAUTION * min(preferred, STIFFEST) + SOFTEST, gain)
 
 
 def _settings(data: Data, point: Point, stiffness: float, gain: float) -> Settings:

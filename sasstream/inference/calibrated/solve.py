@@ -10,8 +10,8 @@ from sasstream.inference.calibrated.posterior import Peak, Point, Posterior, eva
 from sasstream.inference.calibrated.prior import Settings, first_settings, learned, prior
 from sasstream.inference.calibrated.start import first_guess
 
-MAX_ROUNDS = 25
-TOLERANCE = 0.05  # in ln of the posterior
+MAX_ROUNDS = 30
+TOLERANCE, ROUGH_TOLERANCE = 0.04, 3.0  # in ln of the posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +33,33 @@ def solve(data: Data, previous: Solution | None) -> Solution:
     if previous is None:
         point = _start(data)
         settings, noise = first_settings(data, point), scatter(data, point, 0.3, 0.1)
-        tolerance = 1.0
     else:
-        point = evaluate(data, previous.peak.point.x)
+        point = evaluate(data, previous.peak.ahead.x)
         settings, noise = previous.settings, scatter(data, point, previous.noise.value)
-        tolerance = TOLERANCE
+    last = None
     for count in range(MAX_ROUNDS):
+        rough = not (previous or count)
         posterior = Posterior(data, noise.variance, *prior(data, settings))
-        peak = posterior.peak(point, tolerance)
-        point, used = peak.point, settings
-        settings = learned(data, peak, used, posterior.mean, rough=not (previous or count))
+        peak = posterior.peak(point, ROUGH_TOLERANCE if rough else TOLERANCE)
+        point, used = peak.ahead, settings
+        settings = learned(data, peak, used, posterior.mean, rough)
+        stiffness, last = _hastened(used.stiffness, settings.stiffness, last)
+        settings = settings._replace(stiffness=stiffness)
         noise = scatter(data, point, noise.value)
         counting = data.counting(point.expected)
         change = np.abs(np.log((noise.variance + counting) / (posterior.variance + counting)))
-        distance = max(settings.distance(used), change.mean() / 0.1, change.max())
-        if distance < 1 and tolerance == TOLERANCE:
+        if not rough and max(settings.distance(used), change.mean() / 0.1, change.max()) < 1:
             break
-        tolerance = TOLERANCE if distance < 3 else 1.0
     return Solution(posterior, peak, settings, noise)
+
+
+def _hastened(
+    used: float, called_for: float, last: tuple[float, float] | None
+) -> tuple[float, tuple[float, float]]:
+    """The next stiffness by the secant method in its logarithm, since plain iteration creeps."""
+    at, change = np.log(used), np.log(called_for / used)
+    slope = (last[1] - change) / (at - last[0]) if last and at != last[0] else 0.7
+    return used * np.exp(min(max(change / min(max(slope, 0.25), 1), -1.5), 1.5)), (at, change)
 
 
 def _start(data: Data) -> Point:

@@ -6,7 +6,7 @@ from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, POWER, RISING
 
-STEPS = 30
+STEPS = 15
 
 
 def first_guess(data: Data) -> tuple[Floats, Floats]:
