@@ -36,6 +36,7 @@ def plan(
     beamline = Beamline(load_config(config), parse(sizes), background)
     settings = Config.parse(beamline.tables)
     found = planning.plan(beamline.simulator, settings, rate, 3600 * hours, trials)
-    assumed = {"background": background, **beamline.tables}
+    guess = beamline.simulator.truth(settings.model.weighting).median_radius_nm
+    assumed = {"median_radius_nm": guess, "background": background, **beamline.tables}
     answer = found.model_dump(mode="json") | {"assumed": assumed}
     print(dumps(answer) if json else describe_plan(answer))

@@ -100,6 +100,9 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
         else:
             what = f"miss it in {duration(middle['seconds'])} ({reason}). {middle['message']}"
         lines.append(f"{count} of {len(trials)} trials {what}")
+    if summary := trials[len(trials) // 2]["summary"]:
+        found, guess = _interval(summary["median_radius_nm"], " nm"), assumed["median_radius_nm"]
+        lines.append(f"The middle trial finds a median radius of {found}, for {guess:.4g} nm.")
     return "\n".join(lines)
 
 

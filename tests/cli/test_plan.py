@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -33,6 +34,10 @@ def test_a_run_of_the_guessed_sample_stops_when_the_plan_said(plan):
     for _ in range(20):
         monitor.add_events(sample.simulator().events(middle["events"] / 10, rng))
     assert 0.5 < monitor.update().stopped_at.events / middle["events"] <= 2
+
+
+def test_the_size_found_is_set_beside_the_guess(plan):
+    assert re.search(r"median radius of (7\.[89]|8\.[01]).*, for 8 nm", plan("--trials", 1))
 
 
 def test_too_little_beam_is_said_plainly(plan):
