@@ -5,10 +5,11 @@ from typing import Literal
 from pydantic import Field
 
 from sasstream.config.detector import Detector
+from sasstream.config.flight import Flight
 from sasstream.config.section import ConfigPath
 
 
-class Instrument(Detector):
+class Instrument(Flight, Detector):
     """One set-up. Nothing here has a default, since a wrong guess gives a wrong size."""
 
     acceptance: Literal["ring", "flat"] | ConfigPath | None = Field(

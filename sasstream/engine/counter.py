@@ -1,8 +1,11 @@
 """From a message to the entries that it adds to a run. Nothing here changes the run."""
 
+from pathlib import Path
+
 import numpy as np
 
-from sasstream.arrays import Floats
+from sasstream.arrays import Counts, Floats
+from sasstream.config.instrument import Instrument
 from sasstream.instruments.lookup import edges_of, geometry_of, setup_of
 from sasstream.instruments.setup import Setup
 from sasstream.run.entries import Binned, Changed, Entry, Layout
@@ -17,18 +20,21 @@ class Counter:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._setups: dict[str, Setup] = {}
+        self._files: dict[str, Path] = {}  # geometries that came with the events
         self._settled: dict[str, Layout] = {}  # the run's layouts that are known to match them
 
     def count(self, batch: Batch) -> tuple[Layout | None, Binned]:
         """The batch in bins, and the layout that must go before it if the run's is another."""
         settings = self._run.settings
         name = batch.instrument or settings.setup
+        if batch.geometry and name not in self._setups:
+            self._files[name] = batch.geometry
         setup = self._setups.get(name) or self._setup(settings, name)
         if batch.kind == "q" and batch.unit is None:
             batch = batch.model_copy(update={"unit": settings.recipe.bins.q_unit})
         counted = setup.count(batch)
         self._setups[name] = setup
-        return self._layout(name, setup), Binned(
+        return self._layout(name, setup, counted.spectrum), Binned(
             name,
             counted.counts,
             counted.outside,
@@ -41,6 +47,10 @@ class Counter:
             batch.time,
             sector_counts=counted.sector_counts,
             sector_shares=counted.sector_shares,
+            spectrum=counted.spectrum,
+            span=batch.span,
+            bank=batch.bank,
+            sparse=batch.sparse,
         )
 
     def change(self, message: Start | Amend) -> list[Entry]:
@@ -56,26 +66,36 @@ class Counter:
         return entries
 
     def _setup(self, settings: RunSettings, name: str) -> Setup:
-        return setup_of(settings.instrument(name), self._edges(settings))
+        return setup_of(self._instrument(settings, name), self._edges(settings))
+
+    def _instrument(self, settings: RunSettings, name: str) -> Instrument:
+        instrument = settings.instrument(name)
+        if name in self._files and not instrument.nexus:
+            return instrument.model_copy(update={"nexus": self._files[name]})
+        return instrument
 
     def _edges(self, settings: RunSettings) -> Floats:
         if self._run.edges is not None:
             return self._run.edges
-        return edges_of(settings.recipe.bins, settings.instruments.values())
+        instruments = (self._instrument(settings, name) for name in settings.instruments)
+        return edges_of(settings.recipe.bins, instruments)
 
-    def _layout(self, name: str, setup: Setup) -> Layout | None:
-        held = self._run.layout(name)
-        if held and (held is self._settled.get(name) or _describes(held, setup)):
+    def _layout(self, name: str, setup: Setup, spectrum: Counts | None = None) -> Layout | None:
+        tally = self._run.tallies.get((self._run.segment, name))
+        held = tally.layout if tally else None
+        if held and held is self._settled.get(name) and spectrum is None:
+            return None
+        before = tally.spectrum if tally and tally.layout.mapping == setup.mapping else None
+        layout = setup.layout(name, held, [each for each in (before, spectrum) if each is not None])
+        if held and _same(held, layout):
             self._settled[name] = held
             return None
-        return Layout(
-            name, setup.edges, setup.sampling, setup.acceptance, setup.mapping, setup.sectors
-        )
+        return layout
 
 
-def _describes(layout: Layout, setup: Setup) -> bool:
+def _same(held: Layout, layout: Layout) -> bool:
     return (
-        layout.mapping == setup.mapping
-        and layout.sampling == setup.sampling
-        and np.array_equal(layout.acceptance, setup.acceptance)
+        held.mapping == layout.mapping
+        and held.sampling == layout.sampling
+        and np.array_equal(held.acceptance, layout.acceptance)
     )

@@ -12,6 +12,7 @@ from sasstream.engine.tracked import Tracked
 from sasstream.errors import refuse
 from sasstream.run.entries import Opened
 from sasstream.run.messages import Batch
+from sasstream.run.pairs import pairs
 from sasstream.run.result import Result
 
 
@@ -40,6 +41,14 @@ class Monitor:
     def add_frame(self, image: ArrayLike, **fields: Any) -> None:
         """One count a pixel, in rows and columns."""
         self.add_batch("frame", image, **fields)
+
+    def add_tof(self, ids: ArrayLike, times: ArrayLike, **fields: Any) -> None:
+        """One pixel id and one time of flight an event."""
+        self.add_batch("pixel_tof", pairs(ids, times), **fields)
+
+    def add_monitor(self, times: ArrayLike, **fields: Any) -> None:
+        """One time of flight for each event of the incident-beam monitor."""
+        self.add_batch("monitor", times, **fields)
 
     def add_batch(self, kind: str, data: ArrayLike, **fields: Any) -> None:
         """A batch of any kind."""

@@ -14,6 +14,7 @@ from sasstream.instruments.area.geometry import area_table, has_area_geometry
 from sasstream.instruments.area.listed import read_pixel_table
 from sasstream.instruments.rings import stated_setup
 from sasstream.instruments.setup import Geometry, Setup
+from sasstream.instruments.tof.geometry import read_banks
 from sasstream.physics import binning
 
 _Stamps = tuple[tuple[int, int], ...]
@@ -40,6 +41,8 @@ def edges_of(bins: Bins, instruments: Iterable[Instrument]) -> Floats:
 
 @lru_cache(_KEPT)
 def _geometry(instrument: Instrument, stamps: _Stamps) -> Geometry | None:
+    if instrument.positions or instrument.nexus:
+        return read_banks(instrument)
     if has_area_geometry(instrument):
         return area_table(instrument)
     if instrument.pixels:

@@ -11,6 +11,7 @@ from sasstream.errors import BadInput
 from sasstream.physics.binning import QCounter
 from sasstream.physics.sampling import Sampling
 from sasstream.physics.sectors import SECTORS, Sectors
+from sasstream.run.entries import Layout
 from sasstream.run.messages import Batch
 
 MAX_BIN_COUNT = 10**15
@@ -25,6 +26,7 @@ class Counted:
     acceptance: Floats | None = None
     sector_counts: Counts | None = None  # (bins, SECTORS), from a set-up that has `sectors`
     sector_shares: Floats | None = None  # only with an acceptance, where they are not the set-up's
+    spectrum: Counts | None = None  # a monitor's counts, by wavelength cell
 
 
 class Setup:
@@ -48,15 +50,19 @@ class Setup:
             return self._masked(self._check_counts(batch))
         raise BadInput(
             f"kind {batch.kind!r} needs a geometry that supports it in [instrument], such as "
-            'pixels = "pixels.npz"',
+            'pixels = "pixels.npz" or, for times of flight, positions = "pixels.csv"',
             "instrument",
         )
+
+    def layout(self, name: str, held: Layout | None, spectra: list[Counts]) -> Layout:
+        """As a run is to see it, given the run's present layout and its monitor's counts."""
+        return Layout(name, self.edges, self.sampling, self.acceptance, self.mapping, self.sectors)
 
     def prepare(self) -> None:
         """Do now whatever would make the first batch slow."""
 
     def _count_q(self, batch: Batch) -> Counted:
-        if batch.unit is None:
+        if batch.unit is None or batch.unit not in PER_NM:
             raise BadInput(
                 'the unit of q is not stated: add q_unit = "1/nm" or "1/A" under [bins], '
                 'or "unit" to the batch',
@@ -87,6 +93,12 @@ class Setup:
             raise BadInput(
                 f"the batch was binned with other edges than the run's {bins} bins from "
                 f"{self.edges[0]:g} to {self.edges[-1]:g} 1/nm; give both the same [bins]",
+                "instrument",
+            )
+        if batch.mapping not in (None, self.mapping):
+            raise BadInput(
+                "the batch was binned on another geometry than the run's; give both the same "
+                "[instrument]",
                 "instrument",
             )
         if batch.acceptance is not None and len(batch.acceptance) != bins:

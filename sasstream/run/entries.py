@@ -37,6 +37,7 @@ class Layout:
     acceptance: Floats  # per unit of exposure
     mapping: int  # checksum of how pixels map to bins; 0 with no geometry
     sectors: Sectors | None = None
+    spectrum: Counts | None = None  # if a monitor gives the acceptance, the counts that it rests on
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,10 @@ class Binned:
     first_seq: int = 0  # the source's earlier batches went to the last run of this name
     sector_counts: Counts | None = None  # (bins, SECTORS)
     sector_shares: Floats | None = None  # of its own acceptance, in place of the layout's
+    spectrum: Counts | None = None  # a monitor's counts, by wavelength cell
+    span: tuple[float, float] | None = None  # in place of `seconds`
+    bank: str | None = None
+    sparse: bool = False  # gaps in `seq` are no loss
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sasstream.config.bins import MAX_BINS
 from sasstream.config.instrument import Instrument
 from sasstream.config.model import Model
-from sasstream.config.section import Section
+from sasstream.config.section import ConfigPath, Section
 from sasstream.config.stop import Stop
 
 MAX_NAME = 512
@@ -17,7 +17,7 @@ Name = Annotated[
     str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
-Kind = Literal["q", "pixel", "counts", "frame"]
+Kind = Literal["q", "pixel", "counts", "frame", "pixel_tof", "monitor"]
 Role = Literal["sample", "background", "dark"]
 
 
@@ -43,16 +43,21 @@ class Batch(Addressed):
     """One life of one producer."""
     seq: int | None = Field(default=None, ge=0, lt=2**63)
     """Numbers the source's batches in this run, from 0."""
+    sparse: bool = False
+    """The numbers skip, as a Kafka partition's offsets do within a run, so a gap is no loss."""
     resent: bool = False
     """It was sent before, so the last run of this name may hold it already."""
-    unit: Literal["1/nm", "1/A"] | None = None
-    """The unit of q values. Default: `q_unit` of [bins]."""
+    unit: Literal["1/nm", "1/A", "ns", "us", "ms", "s"] | None = None
+    """The unit of q values or times of flight. Default: the config's `q_unit` or `tof_unit`."""
     instrument: Name | None = None
     """The set-up's name. Default: the segment's."""
     time: float | None = None
     """When it was measured, in Unix seconds. It is recorded, and decides nothing."""
     seconds: Amount | None = None
     """Beam time that the batch covers."""
+    span: tuple[Amount, Amount] | None = None
+    """In place of `seconds`: from when to when, in seconds on any one clock. Time that several
+    batches cover, as those of several banks do, counts once."""
     monitor: Amount | None = None
     """Monitor counts that the batch covers."""
     cumulative: bool = False
@@ -67,6 +72,15 @@ class Batch(Addressed):
     """Kind `counts`: each bin's counts in its 8 sectors, as the run's geometry sorts them."""
     sector_shares: list[list[Amount]] | None = Field(default=None, max_length=MAX_BINS)
     """With `sector_counts` and `acceptance`: each sector's share of its bin's acceptance."""
+    bank: Name | None = None
+    """The detector bank or monitor. With `span`, it lets the run wait for one that is behind. Of
+    named monitors, only the `monitor_name` of [instrument] counts."""
+    geometry: ConfigPath | None = None
+    """Times of flight: a NeXus file, for a set-up that states no `nexus`."""
+    spectrum: list[Annotated[int, Field(ge=0, le=10**15)]] | None = Field(None, max_length=MAX_BINS)
+    """Kind `counts`: a monitor's counts by wavelength cell, as `sasstream reduce` sends them."""
+    mapping: int | None = None
+    """Kind `counts`: a checksum of the sender's geometry, which must be the run's."""
     saturation: int | None = Field(default=None, ge=1)
     """Kind `frame`: the largest valid count of a pixel."""
 

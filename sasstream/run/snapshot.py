@@ -69,3 +69,5 @@ class Snapshot:
     undeclared_totals: bool  # the batches look like running totals, so the counts are inflated
     revision: int  # grows with every change to the run
     awaiting: tuple[str, ...] = ()  # named backgrounds that some part still lacks
+    unlit: tuple[str, ...] = ()  # set-ups left out of `parts`, for want of monitor counts
+    lagging: tuple[str, ...] = ()  # banks that are behind the others, which bends the curve

@@ -49,6 +49,7 @@ class Run:
         self.revision = 0
         self._segments = [_Segment()]
         self._checked = Progress()
+        self._put_off = False
 
     @property
     def segment(self) -> int:
@@ -78,9 +79,13 @@ class Run:
             case Opened():
                 raise BadInput("the run is open already", "run")
         self.revision += 1
-        if not (due and self._segments[-1].batches):
+        if not ((due or self._put_off) and self._segments[-1].batches):
             return None
-        self._checked = self._segments[-1].progress()
+        now = self._segments[-1].progress()
+        self._put_off = bool(self._lagging()) and not self._at_limit(now)
+        if self._put_off:  # until the banks are in step
+            return None
+        self._checked = now
         return self.snapshot()
 
     def progress(self) -> Progress:
@@ -88,7 +93,9 @@ class Run:
         return Progress(self.events, sum(p.batches for p in each), sum(p.seconds for p in each))
 
     def snapshot(self) -> Snapshot:
-        parts = tuple(tally.part() for tally in self.tallies.values())
+        every = [tally.part() for tally in self.tallies.values()]
+        unlit = [part for part in every if part.counts.any() and not part.acceptance.any()]
+        parts = tuple(part for part in every if part not in unlit)
         linked = {reference.role: reference for reference in self.references}
         return Snapshot(
             model=self.settings.model,
@@ -102,6 +109,8 @@ class Run:
             in_segment=self._segments[-1].progress(),
             undeclared_totals=any(tally.undeclared.found for tally in self.tallies.values()),
             revision=self.revision,
+            unlit=tuple(part.instrument for part in unlit),
+            lagging=self._lagging(),
             awaiting=tuple(
                 name
                 for role, name in self.settings.references.items()
@@ -114,7 +123,10 @@ class Run:
             raise BadInput(f"a run holds at most {MAX_EVENTS:.0e} events", "limit")
         tally, segment = self.tallies[self.segment, batch.instrument], self._segments[-1]
         added = tally.add(batch, overtaken=self.ledger.passed(batch.source, batch.seq))
+        missing = self.ledger.missing
         self.ledger.note(batch.source, batch.seq, batch.first_seq)
+        if batch.sparse:
+            self.ledger.missing = missing
         events = int(added.counts.sum())
         self.events += events
         self.outside += added.outside
@@ -133,9 +145,23 @@ class Run:
             not last.batches
             or now.events > CHECKPOINT_GROWTH * last.events
             or last.batches < stop.min_batches <= now.batches
-            or last.events < (stop.max_events or 0) <= now.events
             or last.seconds < stop.min_seconds <= now.seconds
+            or self._at_limit(now)
+        )
+
+    def _at_limit(self, now: Progress) -> bool:
+        last, stop = self._checked, self.settings.stop
+        return (
+            last.events < (stop.max_events or 0) <= now.events
             or last.seconds < (stop.max_seconds or 0) <= now.seconds
+        )
+
+    def _lagging(self) -> tuple[str, ...]:
+        return tuple(
+            bank
+            for (segment, name), tally in self.tallies.items()
+            if segment == self.segment
+            for bank in tally.spans.lagging(self.settings.instrument(name).banks)
         )
 
     def _lay_out(self, layout: Layout) -> bool:

@@ -1,10 +1,14 @@
 """The counts and exposure of one set-up in one segment."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from sasstream.arrays import Counts
 from sasstream.run.entries import Binned, Layout
 from sasstream.run.pattern.cells import CellTally
 from sasstream.run.snapshot import Part
+from sasstream.run.spans import Spans
 from sasstream.run.totals import Declared, Undeclared
 
 
@@ -17,7 +21,9 @@ class Tally:
         self.counts = np.zeros(len(layout.acceptance), np.int64)
         self.seconds = 0.0
         self.monitor = 0.0
+        self.spectrum: Counts | None = None  # the monitor's, under the present mapping
         self.undeclared = Undeclared()
+        self.spans = Spans()
         self._declared = Declared()
         self._exposure = 0.0
         # Kept apart, so that a corrected acceptance also applies to the batches before it.
@@ -29,7 +35,7 @@ class Tally:
         remapped = layout.mapping != self.layout.mapping
         if remapped:  # a new mask says nothing about earlier counts
             self._own += self._under_layout * self.layout.acceptance
-            self._under_layout = 0.0
+            self._under_layout, self.spectrum = 0.0, None
         if layout.sectors:
             self._cells = self._cells or CellTally(layout.sectors, layout.acceptance)
             self._cells.lay_out(layout.sectors, layout.acceptance, remapped)
@@ -39,12 +45,25 @@ class Tally:
         """Count a batch, and return what it added."""
         if batch.cumulative:
             batch = self._declared.increase(batch, overtaken)
-        else:
+        elif batch.spectrum is None:
             self.undeclared.watch(batch.counts, batch.source)
+        if batch.span and not batch.seconds:
+            batch = replace(batch, seconds=self.spans.add(*sorted(batch.span)))
+        if batch.span and batch.bank:
+            events = batch.counts if batch.spectrum is None else batch.spectrum
+            self.spans.note(batch.bank, max(batch.span), int(events.sum()), batch.spectrum is None)
+        if batch.spectrum is not None and batch.spectrum.any():
+            self.spectrum = batch.spectrum + (0 if self.spectrum is None else self.spectrum)
         self.counts += batch.counts
         self.seconds += batch.seconds or 0
-        self.monitor += batch.monitor or 0
-        exposure = batch.monitor or batch.seconds or float(batch.counts.any())
+        if self.layout.spectrum is None:
+            self.monitor += batch.monitor or 0
+            exposure = (
+                batch.monitor or batch.seconds or float(batch.counts.any() and not batch.span)
+            )
+        else:  # the acceptance is per count of this very monitor
+            exposure = 0.0 if batch.spectrum is None else float(batch.spectrum.sum())
+            self.monitor += exposure
         self._exposure += exposure
         if batch.acceptance is None:
             self._under_layout += exposure
@@ -52,6 +71,8 @@ class Tally:
             self._own += exposure * batch.acceptance
         if self._cells and batch.sector_counts is not None:
             self._cells.add(batch.sector_counts, exposure, batch.acceptance, batch.sector_shares)
+        elif self._cells and batch.spectrum is not None:
+            self._cells.add(np.zeros(1, np.int64), exposure, None, None)
         return batch
 
     def part(self) -> Part:
