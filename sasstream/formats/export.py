@@ -83,7 +83,7 @@ def _rows(outcome: Outcome, table: TableName) -> list[Row]:
 
 
 def _transposed(record: Result | Trace, names: Sequence[str]) -> list[Row]:
-    columns = {name: x.tolist() for name in names if (x := getattr(record, name, None)) is not None}
+    columns = {name: x.tolist() for name in names if (x := getattr(record, name)) is not None}
     rows = zip(*columns.values(), strict=True)
     return [dict.fromkeys(names) | dict(zip(columns, row, strict=True)) for row in rows]
 
@@ -144,7 +144,7 @@ def _write_curve(entry: Any, name: str, trace: Trace) -> None:
     _field(data, "Idev", trace.error, "arbitrary")
     if trace.fit is not None:
         _field(data, "Ifit", trace.fit, "arbitrary")
-    slit = getattr(trace, "slit_nm", np.zeros(1))
+    slit = trace.slit_nm
     widths = {"Qdev": trace.q_sigma_nm}
     if slit.any():
         widths = {"dQw": np.sqrt(3) * trace.q_sigma_nm, "dQl": slit}

@@ -11,7 +11,14 @@ from numpy.lib import format as npy
 
 from sasstream.arrays import Array
 from sasstream.errors import BadInput
-from sasstream.formats.reader import Incomplete, Piece, Reader, digest_of_range, has_holes
+from sasstream.formats.reader import (
+    Incomplete,
+    Piece,
+    Reader,
+    digest_of_range,
+    has_holes,
+    may_be_unfilled,
+)
 
 PIECE_EVENTS = 1 << 20
 MAX_ELEMENTS = 1 << 26  # of an array that is read whole
@@ -65,13 +72,16 @@ class NpyFile(Reader):
                 "file",
             )
         count = math.prod(shape)
-        # Some writers make the file its full size first. Only a frame may have long runs of zeros.
-        if (self._is_events or not finished) and has_holes(self.path):
-            raise Incomplete("has parts that were never written")
         if not self._is_events:
             if position is None:
-                yield Piece({"kind": "frame", "data": self.whole()}, count)
+                frame = self.whole()
+                if not finished and may_be_unfilled(self.path, frame.ravel("K").view("u1").data):
+                    raise Incomplete("ends in zeros")
+                yield Piece({"kind": "frame", "data": frame}, count)
             return
+        # Some writers make the file its full size first, and fill it later.
+        if has_holes(self.path):
+            raise Incomplete("has parts that were never written")
         if count and not finished and self._read(count - 1, 1)[0] == 0:  # not every disk has holes
             raise Incomplete("ends in zeros")
         kind = "q" if dtype.kind == "f" else "pixel"

@@ -5,6 +5,7 @@ time that a file is looked at, so it may cache; it keeps no file open between ca
 
 - `claims()` says whether the file is in this format. If not, the suffix's next reader is asked.
 - `own_run()` names the run, for a file that is not simply one of a numbered series.
+- `linked()` lists the files that `replay` should read too, if it is given this one.
 - `pieces(position, finished)` yields what has not been read yet, in pieces of bounded size.
   A position is any JSON value, and None is the start. It is saved with its piece, and comes back
   when the file has changed or the daemon has restarted. `finished` says that the writer is
@@ -40,7 +41,9 @@ class Incomplete(BadInput):
 class Piece(NamedTuple):
     """One batch of a file, or with a `type` among its fields a `start`, `amend` or `end`."""
 
-    fields: dict[str, Any] | None  # of `Batch`, less run and source; None if nothing counts
+    fields: (
+        dict[str, Any] | None
+    )  # of `Batch`, less source; run is optional; None if nothing counts
     position: Any  # where the next piece starts
     share: float = 1.0  # of the file, read so far; exactly 1 only if nothing is left or held back
     fault: str | None = None  # what was left out, to be reported
@@ -59,6 +62,10 @@ class Reader(ABC):
     def own_run(self) -> str | None:
         """The run's name, less any sub-folder; None to name it by the usual rule."""
         return None
+
+    def linked(self) -> list[Path]:
+        """Further files that hold this one's data."""
+        return []
 
     @abstractmethod
     def pieces(self, position: Any, finished: bool) -> Iterator[Piece]:
@@ -83,6 +90,12 @@ def has_holes(path: Path) -> bool:
     with path.open("rb", buffering=0) as file:
         size = file.seek(0, os.SEEK_END)
         return size > 0 and file.seek(0, os.SEEK_HOLE) < size
+
+
+def may_be_unfilled(path: Path, frame: bytes | memoryview) -> bool:
+    """Whether an uncompressed frame's zeros may be space that its writer has yet to fill."""
+    tail = frame[-min(len(frame) // 32 + 1, _SAMPLED) :]
+    return not bytes(tail).strip(b"\0") or has_holes(path)
 
 
 def digest(content: bytes) -> str:

@@ -11,6 +11,7 @@ from sasstream.formats.registry import SUFFIXES
 
 _TEMPORARY = re.compile(r"^[.~#]|^tmp(\w{8})?\.|[._-]tmp\.|\.(temp|part|partial)\.", re.I)
 _NUMBERED = re.compile(r"[-_. ]*(?<!\d)\d{3,}$")
+_SERIES_PART = re.compile(r"_data_\d+(?=\.\w+$)")  # goes with its master file
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -54,7 +55,10 @@ class Names:
         return (
             entry.name.lower().endswith(SUFFIXES)
             and entry.is_file()
-            and self._matches(self._include, entry)
+            and (
+                self._matches(self._include, entry.path)
+                or self._matches(self._include, _SERIES_PART.sub("_master", entry.path))
+            )
             and not self._left_out(entry)
             # A link such as `latest.npy` would count its target twice.
             and not (entry.is_symlink() and Path(entry).resolve().is_relative_to(self.root))
@@ -74,8 +78,9 @@ class Names:
         return (
             bool(_TEMPORARY.search(entry.name))
             or entry.path in self._settings
-            or self._matches(self._ignore, entry)
+            or self._matches(self._ignore, entry.path)
         )
 
-    def _matches(self, globs: re.Pattern[str], entry: os.DirEntry[str]) -> bool:
-        return bool(globs.match(entry.name) or globs.match(entry.path.removeprefix(self._prefix)))
+    def _matches(self, globs: re.Pattern[str], path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return bool(globs.match(name) or globs.match(path.removeprefix(self._prefix)))

@@ -1,6 +1,7 @@
 """From a file's pieces to batches, the same way live and in a replay."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,13 @@ def messages(
         if piece.fields is None:
             yield None, piece
         elif kind := _BOUNDARIES.get(piece.fields.get("type", "batch")):
-            yield kind.parse(piece.fields | {"run": run}, "file"), piece
+            yield kind.parse({"run": run} | piece.fields, "file"), piece
         elif cumulative and piece.fields["kind"] in ("q", "pixel"):
             whole = _joined(reader.pieces(None, finished))
-            yield Batch.parse((whole.fields or {}) | common, "file"), whole
+            yield Batch.parse(common | (whole.fields or {}), "file"), whole
             return
         else:
-            yield Batch.parse(piece.fields | common, "file"), piece
+            yield Batch.parse(common | piece.fields, "file"), piece
 
 
 def _joined(pieces: Iterator[Piece]) -> Piece:
@@ -87,21 +88,28 @@ def _gather(
 ) -> dict[str, tuple[Names, bool]]:
     """Each file once, with its folder's rules and whether the user named it."""
     files: dict[str, tuple[Names, bool]] = {}
-    parents: dict[Path, Names] = {}
+    names_in = cache(lambda folder: Names(folder, config))
     for path in paths:
         if path.is_dir():
-            names = Names(path, config)
-            found, _, faults = Listing(names).refresh()
+            found, _, faults = Listing(names_in(path)).refresh()
             for folder, error in faults.items():
                 reject(BadInput(f"{folder}: {error.strerror}", "file"))
-            files |= dict.fromkeys(found, (names, False))
+            files |= dict.fromkeys(found, (names_in(path), False))
         elif not path.is_file():
             raise BadInput(f"{path}: no such file or folder", "file")
         elif not path.name.lower().endswith(SUFFIXES):
             raise BadInput(f"{path}: only these are read: {' '.join(SUFFIXES)}", "file")
         else:
-            if path.parent not in parents:
-                parents[path.parent] = Names(path.parent, config)
-            names = parents[path.parent]
-            files.setdefault(str(Path(names.root, path.name)), (names, True))
+            for each in path, *_linked(path):
+                names = names_in(each.parent)
+                files.setdefault(str(Path(names.root, each.name)), (names, True))
     return files
+
+
+def _linked(path: Path) -> list[Path]:
+    try:
+        with blaming(path):
+            reader = reader_for(path)
+            return reader.linked() if reader else []
+    except BadInput:
+        return []  # reported when the file is read
