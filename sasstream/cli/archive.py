@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sasstream.cli.options import ConfigFile, Json
-from sasstream.cli.replay import Refusals
+from sasstream.cli.replay import OnlyRun, Refusals
 from sasstream.errors import BadInput
 
 Archive = Annotated[
@@ -18,7 +18,7 @@ Archive = Annotated[
 
 def runs(
     path: Archive = None,
-    run: Annotated[str | None, typer.Option(help="Only the runs of this name or run_id.")] = None,
+    run: OnlyRun = None,
     last: Annotated[int | None, typer.Option(min=1, help="Only this many, the newest.")] = None,
     config: ConfigFile = None,
     json: Json = False,

@@ -16,13 +16,16 @@ if TYPE_CHECKING:
     from sasstream.engine.replay import Log
     from sasstream.run.result import Decision, Result
 
+Logs = Annotated[
+    list[Path],
+    typer.Argument(help="A storage folder, journals, event or frame files, or their folders."),
+]
+OnlyRun = Annotated[str | None, typer.Option(help="Only the runs of this name or run_id.")]
+
 
 def replay(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(help="A storage folder, journals, event or frame files, or their folders."),
-    ],
-    run: Annotated[str | None, typer.Option(help="Only the runs of this name or run_id.")] = None,
+    paths: Logs,
+    run: OnlyRun = None,
     config: ConfigFile = None,
     json: Json = False,
     plot: Plot = None,

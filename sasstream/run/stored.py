@@ -26,7 +26,7 @@ class Stored(Decision):
         if (stop := said.stopped_at) and stop.reason == "precise" and said.valid:
             spare = said.seconds - stop.seconds
             # The limit is that of one segment, and `seconds` is of them all.
-            if getattr(said, "max_seconds", None) and said.state == "ended" and not said.segment:
+            if said.max_seconds and said.state == "ended" and not said.segment:
                 saved = max(said.max_seconds - said.seconds, 0)
         fields = {name: getattr(said, name) for name in Decision.model_fields}
         return cls(

@@ -1,6 +1,6 @@
 // The plots of a run. Each function returns a figure for `Plot`, or null with nothing to draw.
 
-const SETUP_COLOURS = ["blue", "violet", "green", "red"];
+const setupColour = (number) => ["blue", "violet", "green", "red"][number % 4];
 const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const most = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 
@@ -11,22 +11,29 @@ function roundUp(value) {
 }
 const roundDown = (value) => 1 / roundUp(1 / value);
 
-function distributionFigure({ r_nm: r, density, lower, upper, summary, settings }) {
+function distributionFigure(result) {
+  const { r_nm: r, density, lower, upper, summary, settings, before_drift: before } = result;
   if (!density) return null;
   const shares = density.map((value, i) => value * r[i]), floor = 0.003 * most(shares);
   const held = r.filter((_, i) => shares[i] > floor);
   if (!held.length) return null;
   const [first, last] = [held[0], held.at(-1)], log = last > 100 * first;
-  const median = summary?.median_radius_nm.value;
+  const median = summary?.median_radius_nm.value, earlier = before?.density;
+  const top = Math.max(Math.min(most(upper), 2 * most(density)), most(earlier ?? []));
   return {
     x: { label: "radius (nm)", log, range: [log ? r[0] : 0, Math.min(r.at(-1), roundUp(1.3 * last))] },
     y: {
       label: `share by ${settings.model.weighting} per nm`,
-      range: [0, roundUp(1.05 * Math.min(most(upper), 2 * most(density)))],
+      range: [0, roundUp(1.05 * top)],
     },
-    layers: [{ x: r, y: upper, lower, colour: "blue" }, { x: r, y: density, colour: "blue" }],
+    layers: [
+      { x: r, y: upper, lower, colour: "blue" },
+      { x: r, y: density, colour: "blue" },
+      ...(earlier ? [{ x: before.r_nm, y: before.density, colour: "amber", dash: [6, 4] }] : []),
+    ],
+    seen: result.visible_nm,
     marks: known(median) ? [{ x: median, text: "median", colour: "faint" }] : [],
-    note: "with its 95% band",
+    note: earlier ? "dashed: before the drift" : "with its 95% band",
   };
 }
 
@@ -35,7 +42,7 @@ function curveFigures({ curves, chi2 }) {
   const q = curves.flatMap((curve) => curve.q_nm);
   const heights = curves.flatMap((curve) => curve.intensity).filter((value) => value > 0);
   if (!heights.length) return [null, null];
-  const dots = (number, x, y) => ({ x, y, dots: 4, colour: SETUP_COLOURS[number % SETUP_COLOURS.length] });
+  const dots = (number, x, y) => ({ x, y, dots: 4, colour: setupColour(number) });
   const points = curves.map((c, n) => ({ ...dots(n, c.q_nm, c.intensity), errors: c.error }));
   const fitted = curves.filter((curve) => curve.fit);
   const residuals = fitted.map((c) =>
@@ -61,16 +68,16 @@ function curveFigures({ curves, chi2 }) {
 }
 
 function widthFigure({ history, result }) {
-  const { width } = history, { threshold, stopped_at: stop } = result;
+  const { width } = history, { threshold, stopped_at: stop, before_drift: before } = result;
   if (!width.length) return null;
   const timed = history.seconds.at(-1) > 0;
-  const [unit, size] = !timed ? ["", 1] : result.seconds > 600 ? ["min", 60] : ["s", 1];
+  const [unit, size] = !timed ? ["", 1] : result.seconds > 240 ? ["min", 60] : ["s", 1];
   const along = (figures) => (timed ? figures.seconds / size : figures.events);
   const x = timed ? history.seconds.map((seconds) => seconds / size) : history.events;
   const now = { x: [x.at(-1)], y: [width.at(-1)] };
-  const ahead = stop ? 0 : along({ seconds: result.eta_seconds, events: result.eta_events });
-  const forecast = ahead && threshold && now.y[0] > threshold
-    ? powerLaw(now.x[0], now.y[0], now.x[0] + ahead, threshold) : { x: [], y: [] };
+  const aiming = result.state === "open" && !stop && threshold && now.y[0] > threshold;
+  const ahead = aiming ? along({ seconds: result.eta_seconds, events: result.eta_events }) : 0;
+  const forecast = ahead ? powerLaw(now.x[0], now.y[0], now.x[0] + ahead, threshold) : { x: [], y: [] };
   const levels = threshold ? [...width, threshold] : width;
   // A far forecast must not squeeze what was measured out of sight.
   const end = now.x[0] + Math.min(ahead || 0, 9 * now.x[0]);
@@ -84,7 +91,8 @@ function widthFigure({ history, result }) {
     ],
     marks: [
       threshold && { y: threshold, text: `target ${threshold}`, colour: "green" },
-      stop && { x: along(stop), text: "stop", colour: "green" },
+      stop && { x: along(stop), text: "stop", colour: stop.reason === "precise" ? "green" : "amber" },
+      before && { x: along(before), text: "drift", colour: "amber", row: 1 },
     ].filter(Boolean),
     note: forecast.x.length ? "dashed: the forecast" : "",
   };

@@ -56,9 +56,10 @@ async function askView() {
 function show() {
   const silence = Date.now() - heardAt;
   if (Math.abs(silence) > STALE_MS) { // negative if the clock was set back
-    const message = `No decision for ${duration(Math.round(silence / 1000))}. What is below is old.`;
+    const age = duration(Math.round(silence / 1000));
+    const message = `No decision from the daemon for ${age}${fault && `: ${fault}`}. What is below is old.`;
     say(byId("link"), "offline");
-    return showVerdict("lost", "unknown", fault || "no contact with the daemon", message);
+    return showVerdict("lost", "unknown", fault ? "fault" : "no contact", message);
   }
   byId("download").hidden = !latest;
   if (!latest) return showNoRun();

@@ -41,14 +41,16 @@ function outlook({ stopped_at: stop, eta_seconds: seconds, eta_events: events },
   const about = (value) => +value.toPrecision(2);
   if (stop) return `Stop at ${stop.seconds ? duration(stop.seconds) : `${count(stop.events)} events`}`;
   if (!counting) return "";
-  if (seconds) return `About ${duration(about(seconds))} to go`;
+  const unit = seconds < 100 ? 1 : seconds < 6000 ? 60 : 3600;
+  if (seconds) return `About ${duration(unit * about(seconds / unit))} to go`;
   return events ? `About ${count(about(events))} events to go` : "No forecast";
 }
 
+const bounds = ({ lower, upper }, n) => `95%: ${digits(lower, n)} to ${digits(upper, n)}`;
+
 function tiles(said) {
-  const interval = (name, figure, unit, n) => !figure ? [name, UNKNOWN] : [
-    name, digits(figure.value, n) + unit, `95%: ${digits(figure.lower, n)} to ${digits(figure.upper, n)}`,
-  ];
+  const interval = (name, figure, unit, n) =>
+    figure ? [name, digits(figure.value, n) + unit, bounds(figure, n)] : [name, UNKNOWN];
   return [
     ["Band width", digits(said.width), said.threshold && `target ${said.threshold}`],
     interval("Median radius", said.summary?.median_radius_nm, " nm", 4),
@@ -69,8 +71,22 @@ function showView(view) {
 }
 
 function facts({ result, started }) {
-  const stop = result.stopped_at;
+  const { stopped_at: stop, before_drift: before, curves, crowding, power_law: upturn } = result;
+  const stated = (figure, unit = "") => figure && `${digits(figure.value, 4)}${unit} (${bounds(figure, 4)})`;
+  const notable = (share) => share >= 0.001 && percent(share);
   return [
+    ["Volume fraction", stated(result.volume_fraction)],
+    ["Hard-sphere fraction", stated(crowding?.volume_fraction)],
+    ["Hard-sphere radius", stated(crowding?.radius_nm, " nm")],
+    ["Last good batch", before && count(before.batches)],
+    ["Median before drift", stated(before?.summary?.median_radius_nm, " nm")],
+    ["Radii seen", result.visible_nm && `${result.visible_nm.map((r) => digits(r)).join(" to ")} nm`],
+    ["Share below the plot", notable(result.share_below)],
+    ["Share above the plot", notable(result.share_above)],
+    ["Upturn at low q", upturn && `exponent ${digits(upturn.exponent)}, ${percent(upturn.share)} of I`],
+    ["Systematic error", notable(result.systematic_error)],
+    ["Background scale", result.background_scales.map((scale) => digits(scale)).join(", ")],
+    ["Set-ups", curves.length > 1 && curves.map((curve, n) => `${curve.name} (${setupColour(n)})`).join(", ")],
     ["Started", started && moment(started)],
     ["Run id", result.run_id],
     ["Batches", count(result.batches)],
@@ -79,7 +95,7 @@ function facts({ result, started }) {
     ["Segment", result.segment && String(result.segment + 1)],
     ["Events at the stop", stop && count(stop.events)],
     ["Width at the stop", stop?.width && digits(stop.width)],
-    ["Median at the stop", stop?.summary && `${digits(stop.summary.median_radius_nm.value, 4)} nm`],
+    ["Median at the stop", stated(stop?.summary?.median_radius_nm, " nm")],
   ].filter(([, value]) => value);
 }
 

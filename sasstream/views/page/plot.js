@@ -32,8 +32,9 @@ function raise(value) {
 }
 
 /**
- * A figure is {x, y, layers, marks, note}. An axis is {label, range, log, ticks}. A layer is {x, y, colour}
- * with any of `dots`, `dash`, `errors` and `lower` (a band up to y). A mark is {x or y, text, colour}.
+ * A figure is {x, y, layers, marks, note, seen}; x beyond the range `seen` is shaded.
+ * An axis is {label, range, log, ticks}, and a mark is {x or y, text, colour, row}.
+ * A layer is {x, y, colour} with any of `dots`, `dash`, `errors` and `lower` (a band up to y).
  */
 class Plot {
   constructor(box) {
@@ -92,7 +93,7 @@ class Plot {
       series,
       pxAlign: false,
       bands,
-      padding: [8, 12, this.figure.x.label ? 0 : 4, 0],
+      padding: [8, 16, this.figure.x.label ? 0 : 4, 0],
       legend: { show: false },
       scales: { x: { time: false, range: () => this.zoom ?? range("x") }, y: { range: () => range("y") } },
       axes: [this.axis("x", 26, 56), this.axis("y", 48, 26)],
@@ -131,7 +132,7 @@ class Plot {
     }
   }
 
-  /** Error bars and marks, under the series. */
+  /** Error bars, shade and marks, under the series. */
   annotate(chart) {
     const { ctx, bbox } = chart, { figure } = this, px = devicePixelRatio;
     const [right, bottom] = [bbox.left + bbox.width, bbox.top + bbox.height];
@@ -148,6 +149,7 @@ class Plot {
       ctx.strokeStyle = `${colour(name)}70`;
       ctx.beginPath();
       errors.forEach((error, i) => {
+        if (!(y[i] > 0)) return;
         ctx.moveTo(place("x", x[i]), place("y", y[i] - error));
         ctx.lineTo(place("x", x[i]), place("y", y[i] + error));
       });
@@ -155,6 +157,16 @@ class Plot {
     }
     ctx.font = FONT.replace("12", 12 * px);
     ctx.textBaseline = "top";
+    if (figure.seen) {
+      const [low, high] = figure.seen.map((end) => place("x", end));
+      for (const [from, to] of [[bbox.left, low], [high, right]].filter(([a, b]) => a < b)) {
+        ctx.fillStyle = `${colour("faint")}22`;
+        ctx.fillRect(from, bbox.top, to - from, bbox.height);
+        ctx.fillStyle = colour("faint");
+        ctx.textAlign = "center";
+        if (to - from > 46 * px) ctx.fillText("unseen", (from + to) / 2, bbox.top + 20 * px);
+      }
+    }
     for (const mark of figure.marks ?? []) {
       const upright = known(mark.x);
       const x = upright ? place("x", mark.x) : bbox.left, y = upright ? bbox.top : place("y", mark.y);
@@ -165,7 +177,7 @@ class Plot {
       ctx.stroke();
       const flip = x > right - 90 * px;
       ctx.textAlign = flip ? "right" : "left";
-      ctx.fillText(mark.text ?? "", x + (flip ? -5 : 5) * px, y + 4 * px);
+      ctx.fillText(mark.text ?? "", x + (flip ? -5 : 5) * px, y + (4 + 16 * (mark.row ?? 0)) * px);
     }
     ctx.restore();
   }

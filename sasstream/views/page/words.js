@@ -10,11 +10,11 @@ const percent = (share) => `${digits(100 * share, 2)}%`;
 
 function duration(seconds) {
   if (!known(seconds)) return UNKNOWN;
-  if (seconds < 9.95) return `${seconds < 0.1 ? +seconds.toPrecision(2) : seconds.toFixed(1)} s`;
+  if (seconds < 9.95) return `${+seconds.toPrecision(2)} s`;
   const whole = Math.round(seconds), minutes = Math.floor(whole / 60);
   if (whole < 120) return `${whole} s`;
   if (whole < 3600) return `${minutes} min` + (whole % 60 ? ` ${whole % 60} s` : "");
-  return `${count(Math.floor(minutes / 60))} h ${minutes % 60} min`;
+  return `${count(Math.floor(minutes / 60))} h` + (minutes % 60 ? ` ${minutes % 60} min` : "");
 }
 
 /** Local time, with the year first. */
