@@ -49,7 +49,7 @@ def test_page_follows_runs_from_nothing_to_their_end(daemon, tab):
         client.end("silica")
         expect(tab.get_by_role("status")).to_have_text("ended precise")
         client.start("next")
-        expect(tab.get_by_role("status")).to_have_text("continue collecting")
+        expect(tab).to_have_title("continue · next · sasstream")
         expect(tab.locator("canvas")).to_have_count(0)
     tab.get_by_role("link", name="silica").click()
     expect(tab.locator("h1")).to_have_text("silica")
@@ -64,7 +64,7 @@ def test_names_and_metadata_stay_text_and_fit_a_phone(daemon, tab, tmp_path):
     done = run("report", daemon.storage, "--out", tmp_path / "report.html")
     assert done.returncode == 0, done.stderr
     tab.set_viewport_size({"width": 360, "height": 740})
-    for url in (daemon.url, f"{daemon.url}/report", (tmp_path / "report.html").as_uri()):
+    for url in ((tmp_path / "report.html").as_uri(), f"{daemon.url}/report", daemon.url):
         requests = []
         tab.on("request", lambda request, requests=requests: requests.append(request.url))
         tab.goto(url)
