@@ -86,13 +86,15 @@ class Dialect:
         found = [value for value in values if value is not None]
         return found if len(found) == self.width else None
 
-    def is_damaged(self, line: str) -> bool:
+    def is_damaged(self, line: str, among_rows: bool = False) -> bool:
         """Whether a line that is not a row was meant as one, unlike a title or a footer."""
-        cells = _cells(line, self.separator)
-        numbers = sum(number(cell) is not None for cell in cells)
         if STARTS_AS_ROW.match(line) and not re.search("[f-z]{3}", line):
             return True
-        return len(cells) == self.width <= 2 * numbers and not _SUMMARY.match(line)
+        cells = _cells(line, self.separator)
+        words = [word for cell in cells for word in cell.split()] if among_rows else cells
+        numbers = sum(number(word) is not None for word in words)
+        enough = 2 * numbers >= sum(self.numeric)
+        return len(cells) == self.width and enough and not _SUMMARY.match(line)
 
     def rows(self, lines: Sequence[str], start: int = 0) -> tuple[Floats, list[int]]:
         """The values, of shape (rows, width), and the indices of the lines that are not rows."""

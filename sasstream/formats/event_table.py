@@ -75,7 +75,8 @@ class EventTable(Reader):
         if kind == "pixel":
             good &= (values == np.round(values)) & (np.abs(values) < 2**53)
         # Footers and repeated headers are no loss, but a damaged row is.
-        bad = [repr(lines[i][:80]) for i in strays if dialect.is_damaged(lines[i])]
+        last = next((i for i in reversed(range(len(lines))) if dialect.row(lines[i])), 0)
+        bad = [repr(lines[i][:80]) for i in strays if dialect.is_damaged(lines[i], i < last)]
         count = len(bad) + np.count_nonzero(~good)
         fault = None
         if count:

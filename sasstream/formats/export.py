@@ -144,11 +144,10 @@ def _write_curve(entry: Any, name: str, trace: Trace) -> None:
     _field(data, "Idev", trace.error, "arbitrary")
     if trace.fit is not None:
         _field(data, "Ifit", trace.fit, "arbitrary")
-    slit = trace.slit_nm
     widths = {"Qdev": trace.q_sigma_nm}
-    if slit.any():
-        widths = {"dQw": np.sqrt(3) * trace.q_sigma_nm, "dQl": slit}
-    _field(data, "Q", trace.q_nm, "1/nm", resolutions=list(widths) if slit.any() else "Qdev")
+    if trace.slit_nm is not None and trace.slit_nm.any():
+        widths = {"dQw": np.sqrt(3) * trace.q_sigma_nm, "dQl": trace.slit_nm}
+    _field(data, "Q", trace.q_nm, "1/nm", resolutions="Qdev" if "Qdev" in widths else list(widths))
     for key, values in widths.items():
         _field(data, key, values, "1/nm")
 

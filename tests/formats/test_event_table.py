@@ -45,6 +45,12 @@ def test_a_damaged_row_is_reported_and_the_others_count(read, row, place):
     assert ["left out 1 of its rows" in fault for fault in faults] == [True]
 
 
+def test_a_word_in_a_single_column_is_a_loss_but_a_footer_is_not(read):
+    values, _, faults = read("pixel\nabout 1\n2\n3\nEnd of run 7\n")
+    assert values == [2, 3]
+    assert faults == ["left out 1 of its rows for want of a valid pixel, such as 'about 1'"]
+
+
 def test_a_total_among_many_rows_is_no_event(read):
     assert read("bank,pixel\n" + ("rear,1\n" * 50 + "Subtotal,50\n") * 2)[0] == [1] * 100
 
