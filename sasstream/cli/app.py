@@ -5,11 +5,13 @@ import sys
 import typer
 
 from sasstream.cli.archive import report, runs
+from sasstream.cli.check import check
 from sasstream.cli.demo import demo
 from sasstream.cli.export import export
 from sasstream.cli.fit import fit
 from sasstream.cli.keygen import keygen
 from sasstream.cli.plan import plan
+from sasstream.cli.reduce import reduce
 from sasstream.cli.replay import replay
 from sasstream.cli.serve import serve
 from sasstream.cli.simulate import simulate
@@ -32,6 +34,7 @@ def _group() -> None:
 
 
 app.command()(demo)
+app.command()(check)
 app.command()(serve)
 app.command()(status)
 app.command()(start)
@@ -44,6 +47,7 @@ app.command()(replay)
 app.command()(fit)
 app.command()(export)
 app.command()(simulate)
+app.command()(reduce)
 app.command()(keygen)
 app.command()(plan)
 

@@ -6,6 +6,7 @@ from sasstream.config.bins import Bins
 from sasstream.config.dectris import Dectris
 from sasstream.config.files import Files
 from sasstream.config.instrument import Instrument
+from sasstream.config.kafka import Kafka
 from sasstream.config.measured import Measured
 from sasstream.config.model import Model
 from sasstream.config.section import Section
@@ -31,6 +32,7 @@ class Config(Recipe):
     zmq: Zmq = Zmq()
     files: Files = Files()
     dectris: Dectris = Dectris()
+    kafka: Kafka = Kafka()
     http: Http = Http()
     epics: Epics = Epics()
     storage: Storage = Field(default_factory=Storage)

@@ -1,14 +1,16 @@
 """What a config adds to the daemon: inputs, outputs and web pages."""
 
 import os
+import platform
 from typing import TYPE_CHECKING
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
 from sasstream.daemon.epics import Variables
 from sasstream.daemon.page import Page
 from sasstream.daemon.systemd import Notifier
 from sasstream.daemon.web import Response
+from sasstream.engine.reduce import stream_of
 from sasstream.transports.dectris import DectrisStream
 from sasstream.transports.folder import Folder
 
@@ -40,6 +42,12 @@ def plug_in(daemon: "Daemon") -> None:
     daemon.sources += outputs
     if config.dectris.address:
         daemon.sources.append(DectrisStream(config.dectris))
+    if config.kafka.brokers and not config.kafka.workers:
+        owner = f"{platform.node()} {config.storage.directory}"
+        daemon.sources.append(stream := stream_of(config, owner, daemon.inbox.reject))
+        about = "Events from Kafka whose pulses lie in no run, since the daemon started."
+        between = Gauge("sasstream_between_runs_events", about, registry=metrics.registry)
+        between.set_function(lambda: stream.sorter.between_runs)
     if config.files.directory:
         bookmarks = daemon.engine.runs.catalog.bookmarks()
         folder = Folder(config, lambda: (bookmarks.pop() for _ in range(len(bookmarks))))

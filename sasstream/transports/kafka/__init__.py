@@ -1,0 +1,1 @@
+"""Neutron events from Kafka."""
