@@ -1,5 +1,6 @@
 """What all settings share: strict keys, readable errors, units and paths."""
 
+import os
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -23,7 +24,7 @@ PER_NM: dict[str, float] = {"1/nm": 1.0, "1/A": 10.0}
 
 def _anchored(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 - Path's raises on an unknown user
 
 
 # A relative path starts at the config file's folder.

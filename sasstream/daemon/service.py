@@ -19,6 +19,7 @@ from sasstream.daemon.inbox import Inbox
 from sasstream.daemon.metrics import Metrics
 from sasstream.daemon.plugins import plug_in
 from sasstream.daemon.solvers import Solvers, Update
+from sasstream.daemon.warmup import warm_up
 from sasstream.daemon.web import Route, Web
 from sasstream.engine.engine import Engine
 from sasstream.engine.tracked import Tracked
@@ -90,6 +91,7 @@ class Daemon:
         threads = [Thread(target=self._feed, args=(each,), daemon=True) for each in self.sources]
         for thread in threads:
             thread.start()
+        Thread(target=warm_up, args=(self.config.model,), daemon=True).start()
         where = ", ".join(f"{name} {address}" for name, address in self.sockets.addresses.items())
         log.info("storage %s (SQLite %s)", self._store.folder, sqlite3.sqlite_version)
         log.info("ready: %s, web %s", where, self.web.url)
