@@ -17,6 +17,7 @@ from sasstream.cli.serve import serve
 from sasstream.cli.simulate import simulate
 from sasstream.cli.status import status, wait
 from sasstream.cli.steer import amend, end, start
+from sasstream.cli.sweep import sweep
 from sasstream.errors import BadInput, Failure
 
 app = typer.Typer(
@@ -44,6 +45,7 @@ app.command()(end)
 app.command()(runs)
 app.command()(report)
 app.command()(replay)
+app.command()(sweep)
 app.command()(fit)
 app.command()(export)
 app.command()(simulate)

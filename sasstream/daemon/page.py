@@ -118,7 +118,7 @@ class Page:
 
         def piece(after: int) -> dict[int, Decision]:
             with runs.reading(self._engine.require(*which)) as journal:
-                return {k: v for k, v in journal.decisions().items() if k > after}
+                return journal.decisions(after, _PIECE)
 
         for _ in range(_PIECES):
             trail.extend(decisions := self._ask(partial(piece, trail.revision)))

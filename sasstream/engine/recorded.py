@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sasstream.config.root import Config, Recipe
 from sasstream.config.section import Section
@@ -13,12 +13,18 @@ from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput, refuse
 from sasstream.run.entries import Binned, Changed, Ended, Entry, Layout, Linked, Stopped
 from sasstream.run.messages import Amend, Batch, End, Message, Start
-from sasstream.run.result import Decision
 from sasstream.storage.journal import JournalReader, Row, read_journal
 from sasstream.transports.wire import decode, read_header
 
 _BINNING = ("bins", "instrument", "instruments")
 _LONGEST_PAUSE = 60.0
+
+
+class Step(NamedTuple):
+    """A run that has taken more input. Its checkpoints are still to be judged."""
+
+    tracked: Tracked
+    last: bool
 
 
 class Rerun:
@@ -48,8 +54,8 @@ class Rerun:
         self._relink = bool(tables.keys() & {"background", "dark"})
         self._layouts: dict[str, Layout] = {}
 
-    def decisions(self) -> Iterator[Decision]:
-        """The stop is found again, not read back. The last decision is the `Result`."""
+    def steps(self) -> Iterator[Step]:
+        """The stop is left out, to be found again."""
         tracked = Tracked(self._opened, 0.0)
         try:
             with read_journal(self._path) as journal:
@@ -58,11 +64,10 @@ class Rerun:
                         tracked.take(entry, row.arrival)
                         if self._relink and isinstance(entry, Layout | Linked):
                             link(tracked, row.arrival, refuse)
-                    yield from tracked.updates(between=False)
+                    yield Step(tracked, last=False)
         except BadInput as error:
             return self._reject(error)
-        yield from tracked.updates()
-        yield tracked.result(tracked.arrival)
+        yield Step(tracked, last=True)
 
     def messages(self) -> Iterator[tuple[Message, float]]:
         """A fresh run of the same name, each message with the seconds since the one before."""

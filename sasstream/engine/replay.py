@@ -7,7 +7,8 @@ from pathlib import Path
 from sasstream.config.root import Config
 from sasstream.engine.archive import find_runs, journals
 from sasstream.engine.engine import Engine
-from sasstream.engine.recorded import Rerun
+from sasstream.engine.recorded import Rerun, Step
+from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput, refuse
 from sasstream.run.messages import End, Message
 from sasstream.run.result import Decision, Result
@@ -27,8 +28,15 @@ class Log:
 
     def replay(self) -> Iterator[Decision]:
         """Each update's decision. A run's last is a `Result`."""
+        for tracked, last in self.steps():
+            yield from tracked.updates(between=last)
+            if last:
+                yield tracked.result(tracked.arrival)
+
+    def steps(self) -> Iterator[Step]:
+        """The runs as they grow, not judged yet."""
         for rerun in self._reruns():
-            yield from rerun.decisions()
+            yield from rerun.steps()
         engine = Engine(self.config or Config(), None, self.reject)
         for message in self._files():
             try:
@@ -38,15 +46,14 @@ class Log:
                     raise
                 self.reject(BadInput(f"run {message.run!r}: {error}", error.cause))
             for tracked in engine.changed:
-                yield from filter(self._wanted, tracked.updates(between=False))
+                if self._wanted(tracked):
+                    yield Step(tracked, last=False)
+                tracked.checkpoints.clear()
             engine.changed.clear()
         runs = list(engine.runs.active.values())
         for tracked in runs:
             engine.accept(End(run=tracked.run.name, run_id=tracked.run.run_id), 0.0)
-        for tracked in runs:
-            if self._wanted(tracked.decision(0.0)):
-                yield from tracked.updates()
-                yield tracked.result(0.0)
+        yield from (Step(tracked, last=True) for tracked in runs if self._wanted(tracked))
         engine.runs.catalog.close()
 
     def messages(self) -> Iterator[tuple[Message, float | None]]:
@@ -57,8 +64,8 @@ class Log:
             if self.run in (None, message.run):
                 yield message, getattr(message, "seconds", 0.0)
 
-    def _wanted(self, decision: Decision) -> bool:
-        return self.run in (None, decision.run, decision.run_id)
+    def _wanted(self, tracked: Tracked) -> bool:
+        return self.run in (None, tracked.run.name, tracked.run.run_id)
 
     def _reruns(self) -> Iterator[Rerun]:
         files = [
@@ -88,7 +95,7 @@ def stored_run(path: Path) -> tuple[Result, list[Decision]]:
     with read_journal(path) as journal:
         result, decisions = journal.result(), list(journal.decisions().values())
     if result is None:
-        *decisions, last = Rerun(path, None, lambda share: None, refuse).decisions()
+        *decisions, last = Log([path], None, None, refuse).replay()
         assert isinstance(last, Result)
         result = last
     return result, decisions

@@ -37,4 +37,4 @@ class Stored(Decision):
 def started(file: str) -> str | None:
     """When a run began, from its journal's name."""
     stamp = _STAMP.match(file)
-    return stamp and stamp.expand(r"\1-\2-\3T\4:\5:\6Z")
+    return "{}-{}-{}T{}:{}:{}Z".format(*stamp.groups()) if stamp else None

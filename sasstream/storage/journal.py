@@ -84,9 +84,10 @@ class JournalReader:
             raise ValueError(f"the raw events of entry {entry} fail their checksum")
         return [data for data, _ in frames]
 
-    def decisions(self) -> dict[int, Decision]:
-        """By the revision of the run that each judged, in order."""
-        rows = self._db.execute("SELECT revision, body FROM decisions ORDER BY revision").fetchall()
+    def decisions(self, after: int = -1, limit: int = -1) -> dict[int, Decision]:
+        """By the revision of the run that each judged, in order: all, or some `after` one."""
+        query = "SELECT revision, body FROM decisions WHERE revision > ? ORDER BY revision LIMIT ?"
+        rows = self._db.execute(query, (after, limit)).fetchall()
         return {revision: Decision.model_validate_json(body) for revision, body in rows}
 
     def result(self) -> Result | None:
