@@ -47,6 +47,7 @@ class Desk:
             header = read_header(request.frames[0])
             head = echo(header)
             message = decode(header, request.frames[1:])
+            self._sockets.gate.check(message)
             if isinstance(message, Query):
                 answer = self._query(message, request.envelope, head)
             else:

@@ -1,6 +1,7 @@
 """The commands and recipes that steer a run."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -20,7 +21,8 @@ def daemon(tmp_path_factory):
 
 @pytest.fixture
 def command(daemon):
-    return lambda *words: run(*words, "--control", daemon.control, "--timeout", 90)
+    env = os.environ | {"SASSTREAM_CONTROL": daemon.control}
+    return lambda *words: run(*words, "--timeout", 90, env=env)
 
 
 @pytest.fixture
