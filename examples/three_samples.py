@@ -1,4 +1,9 @@
-"""Three simulated samples through the Bluesky plan. It needs a daemon with config/minimal.toml."""
+"""Three simulated samples through the Bluesky plan. It needs a daemon with config/minimal.toml.
+
+An optional argument gives the events a second.
+"""
+
+import sys
 
 from bluesky import RunEngine
 from bluesky.plan_stubs import mv
@@ -10,7 +15,8 @@ from sasstream.bluesky.simulated import SimulatedDetector
 SAMPLES = {"gold": "lognormal:4:0.2", "silica": "lognormal:8:0.2", "latex": "lognormal:12:0.25"}
 
 advisor = Advisor()
-detector = SimulatedDetector(advisor, load_config("config/minimal.toml"))
+rate = float(sys.argv[1]) if sys.argv[1:] else 40_000
+detector = SimulatedDetector(advisor, load_config("config/minimal.toml"), rate=rate)
 
 
 def plan():

@@ -50,6 +50,7 @@ def test_the_rehearsal_shows_on_the_page_in_a_report_and_on_every_panel(tmp_path
     found = dict(re.findall(r"(\w+): stop \(precise\) after .* radius ([\d.]+) nm", printed))
     radii = {name: float(radius) for name, radius in found.items()}
     assert radii == pytest.approx({"gold": 4, "silica": 8, "latex": 12}, rel=0.05)
+    assert "{} => 3 @" in printed
     assert "silica" in (tmp_path / "silica.html").read_text()
     assert "<html" in get("9560/")
     assert all(name in get("9560/api/runs") for name in radii)
