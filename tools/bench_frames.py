@@ -65,9 +65,10 @@ def binning(integrator, tables, frames):
         def ours(frame, setup=setup):
             return setup.count(Batch(run="a", kind="frame", data=frame))
 
-        def theirs(frame, count=count, dummy=float(np.iinfo(dtype).max)):
-            options = {"polarization_factor": 0.99, "dummy": dummy, "delta_dummy": 1}
-            return integrator.integrate1d(frame, count, method=("no", "csr", "cython"), **options)
+        def theirs(frame, count=count):
+            """At its fastest: with no corrections, and no search for markers."""
+            options = {"method": ("no", "csr", "cython"), "correctSolidAngle": False}
+            return integrator.integrate1d(frame, count, **options)
 
         we, they = per_call(ours, typed), per_call(theirs, typed, 12)
         name = f"{np.dtype(dtype).name}, {count} {spacing} bins"

@@ -23,11 +23,16 @@ def least_leeway(detector: Detector) -> float:
     return ANY_PATTERN if _span(detector)[1] <= _ONE_DIRECTION_DEG else 0.0
 
 
-def sectors(acceptance: Floats, q_moment: Floats, leeway: Floats | float) -> Sectors:
-    """From each cell's sums of weight and of weight times q, both of shape (bins, SECTORS)."""
+def sectors(
+    acceptance: Floats, q_moment: Floats, leeway: Floats | float, centre_error: float = 0.0
+) -> Sectors:
+    """From each cell's sums of weight and of weight times q, both of shape (bins, SECTORS).
+
+    `centre_error`, in 1/nm, is how far the beam may be from where the geometry has it.
+    """
     ring = acceptance.sum(axis=1, keepdims=True)
     q = _ratio(q_moment.sum(axis=1, keepdims=True), ring)
-    offsets = (_ratio(q_moment, acceptance) - q) * (acceptance > 0)
+    offsets = (np.abs(_ratio(q_moment, acceptance) - q) + centre_error) * (acceptance > 0)
     return Sectors(shares_of(acceptance), offsets, np.zeros(len(ring)) + leeway)
 
 

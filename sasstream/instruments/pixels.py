@@ -8,7 +8,7 @@ import numpy as np
 from sasstream.arrays import Array, Counts, Floats
 from sasstream.errors import BadInput
 from sasstream.instruments.azimuth import sectors, shares_of
-from sasstream.instruments.setup import Counted, Setup, events
+from sasstream.instruments.setup import Counted, Picture, Setup, events
 from sasstream.physics.binning import bin_of, count_pixels
 from sasstream.physics.frames import MAX_ROWS, FrameCounter, Summed
 from sasstream.physics.sampling import Sampling
@@ -27,6 +27,7 @@ class PixelTable:
     leeway: Array | float = 0.0  # see Sectors
     shape: tuple[int, ...] | None = None  # of a frame, if it is known
     saturation: int | None = None
+    centre_error: float = 0.0  # in 1/nm
 
     def seen(self) -> tuple[float, float]:
         return float(self.q.min(where=self.q > 0, initial=np.inf)), float(self.q.max())
@@ -77,7 +78,7 @@ class PixelSetup(Setup):
         sampling = Sampling(q, box, np.sqrt(blur), np.zeros(bins))
         super().__init__(edges, sampling, acceptance, zlib.crc32(self._cell_of_pixel.data))
         if table.sector is not None:
-            self.sectors = sectors(cells, moment, leeway)
+            self.sectors = sectors(cells, moment, leeway, table.centre_error)
 
     def count(self, batch: Batch) -> Counted:
         if batch.kind == "pixel":
@@ -88,8 +89,22 @@ class PixelSetup(Setup):
         return super().count(batch)
 
     def prepare(self) -> None:
-        if self.table.shape:
-            self.sum_frame(Batch(run="-", kind="frame", data=np.zeros(self.table.shape, "u4")))
+        if shape := self.table.shape:
+            for dtype in ("u1", "u2", "u4"):  # a detector picks one by the exposure time
+                self.sum_frame(Batch(run="-", kind="frame", data=np.zeros(shape, dtype)))
+
+    def picture(self, batch: Batch) -> Picture | None:
+        if batch.kind == "frame":
+            frame, largest = self._unsigned(batch)
+            counts = np.where(frame <= largest, frame, np.float32("nan"))
+        elif batch.kind == "pixel" and self.table.shape:
+            counts = np.bincount(batch.data.astype(np.intp), minlength=len(self.table.q))
+            counts = counts.reshape(self.table.shape)
+        else:
+            return None
+        y, x = np.broadcast_arrays(*np.indices(counts.shape, sparse=True))
+        used = np.where(self.bin_of_pixel < len(self.acceptance), self.table.q, 0)
+        return Picture(x, y, counts, used.reshape(counts.shape))
 
     def sum_frame(self, batch: Batch) -> Summed:
         frame = batch.data
@@ -97,10 +112,12 @@ class PixelSetup(Setup):
             self._check_shape(frame.shape)
             maps = self._cell_of_pixel.reshape(frame.shape), self.table.weight.reshape(frame.shape)
             self._frames = FrameCounter(*maps, len(self.acceptance), self._per_bin)
-        frame, largest = unsigned(frame)
-        largest = min(filter(None, (largest, batch.saturation, self.table.saturation)))
         # Totals that lost a hot pixel on the way would seem to fall.
-        return self._frames(frame, largest, screen=not batch.cumulative)
+        return self._frames(*self._unsigned(batch), screen=not batch.cumulative)
+
+    def _unsigned(self, batch: Batch) -> tuple[Array, int]:
+        frame, largest = unsigned(batch.data)
+        return frame, min(filter(None, (largest, batch.saturation, self.table.saturation)))
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         ours, size = self.table.shape, len(self.table.q)

@@ -17,6 +17,7 @@ _MARK = np.uint64(1 << 48)
 _BLOCK = 256
 # In a bin of fewer pixels, a hot one could hide behind the mean that it has raised.
 _FEW_PIXELS = 32
+_CLUSTER, _HOT_SHARE = 4, 0.005
 
 
 class Stretches(NamedTuple):
@@ -46,8 +47,8 @@ class FrameCounter:
         self._cells, self._bins, self._per_bin = cells, bins, per_bin
         self._weights = weights.astype(np.float32, copy=False)
         self._stretches = Stretches(*_stretches(cells, self._weights))
-        pixels = np.bincount(self._stretches.cell // per_bin, self._stretches.length, bins + 1)
-        self._crowded = pixels >= _FEW_PIXELS
+        each = self._stretches
+        self._pixels = np.bincount(each.cell // per_bin, each.length, bins + 1)[:-1]
 
     def __call__(self, frame: Array, largest: int, screen: bool) -> Summed:
         """`frame` is unsigned and contiguous, and values above `largest` are markers."""
@@ -58,18 +59,17 @@ class FrameCounter:
         hot = np.zeros(0, np.int64)
         if screen:
             rings = [v[:-1].reshape(self._bins, -1).sum(axis=1) for v in (counts, weight)]
-            level = self._crowded[:-1] * rings[0] / np.maximum(rings[1], 1e-300)
+            level = (self._pixels >= _FEW_PIXELS) * rings[0] / np.maximum(rings[1], 1e-300)
             by_cell = np.append(np.repeat(level, self._per_bin), np.inf)
             rows, columns = _suspects(frame, limit, self._weights, each, sums, by_cell)
-            if len(rows):
-                hot = self._hot(frame, limit, rows, columns, *rings)
-                cells = self._cells.ravel()[hot]
-                values = frame.ravel()[hot].astype(np.int64)
-                np.subtract.at(counts, cells, values)
-                counts[-1] += values.sum()
-                whole = weight.copy()
-                np.subtract.at(weight, cells, self._weights.ravel()[hot])
-                weight[weight < 1e-5 * whole] = 0  # rounding must not leave an empty cell open
+            hot = self._hot(frame, limit, rows, columns, *rings)
+            cells = self._cells.ravel()[hot]
+            values = frame.ravel()[hot].astype(np.int64)
+            np.subtract.at(counts, cells, values)
+            counts[-1] += values.sum()
+            whole = weight.copy()
+            np.subtract.at(weight, cells, self._weights.ravel()[hot])
+            weight[weight < 1e-5 * whole] = 0  # rounding must not leave an empty cell open
         return Summed(counts, weight, marked + len(hot), hot)
 
     def _hot(
@@ -81,13 +81,16 @@ class FrameCounter:
         rest = (counts[ring] - value) * own / np.maximum(total[ring] - own, 1e-3 * own)
         near = _around(frame, limit, self._weights, rows, columns)
         hot = value > _ceiling(np.maximum(rest, near))
+        # So many in one bin are a ring that is thinner than a pixel.
+        found = np.bincount(ring[hot], minlength=self._bins)
+        hot &= (found <= _CLUSTER + _HOT_SHARE * self._pixels)[ring]
         return np.asarray(rows[hot] * frame.shape[1] + columns[hot])
 
 
 @njit(cache=True, nogil=True)
 def _ceiling(mean: Floats) -> Floats:
     """A sound pixel exceeds this less than once in 1e12 frames."""
-    return 3 * mean + 6 * np.sqrt(mean) + 6
+    return 3 * mean + 6 * mean**0.5 + 6
 
 
 @njit(cache=True, nogil=True)

@@ -18,5 +18,5 @@ class Sectors:
     """How a set-up's cells lie."""
 
     shares: Floats  # (bins, SECTORS): of each bin's acceptance; a row adds up to 1, or to 0
-    offsets: Floats  # (bins, SECTORS): the cell's mean q less the bin's, in 1/nm
+    offsets: Floats  # (bins, SECTORS): how far the cell's mean q may be from the bin's, 1/nm
     leeway: Floats  # (bins,): relative variation round the ring that the instrument may cause

@@ -93,7 +93,7 @@ class EigerFile(FrameFile):
         return fields, None
 
 
-def _members(file: Node) -> Iterator[tuple[Any, Node | None]]:
+def _members(file: Node) -> Iterator[tuple[Any, Node]]:
     """Each stack's link, and the dataset unless it lies in another file."""
     group = file.get("entry/data")
     for name in sorted(filter(_STACK.fullmatch, group)) if hasattr(group, "keys") else ():

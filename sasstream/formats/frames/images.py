@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sasstream.arrays import Array
+from sasstream.config.detector import MAX_PIXELS
 from sasstream.errors import BadInput
 from sasstream.formats.extras import require
 from sasstream.formats.frames.stack import (
@@ -25,7 +26,8 @@ from sasstream.formats.table import blaming, read_numbers
 
 _HEADER_BYTES = 2**18
 _CBF_START, _CBF_END = b"\x0c\x1a\x04\xd5", b"--CIF-BINARY-FORMAT-SECTION----"
-_DESCRIPTION, _STRIPS, _TILES = 270, (273, 279), (324, 325)  # TIFF tags
+# TIFF's tags; a pair gives offsets and sizes.
+_BITS, _DESCRIPTION, _SAMPLE_FORMAT, _STRIPS, _TILES = 258, 270, 339, (273, 279), (324, 325)
 _EDF_SECONDS = ("count_time", "exposuretime", "exposure_time", "acq_expo_time")
 
 
@@ -55,8 +57,8 @@ class CbfFile(FrameFile):
         if "x-cbf_byte_offset" not in header.lower():
             raise BadInput("only CBF files with byte-offset compression are read", "file")
         keys = ("Size", "Size-Second-Dimension", "Size-Fastest-Dimension")
-        length, *shape = (int(_entry(header, f"X-Binary-{key}") or 0) for key in keys)
-        shape = checked_shape(shape)
+        length, *sides = (int(_entry(header, f"X-Binary-{key}") or 0) for key in keys)
+        shape = checked_shape(sides)
         content = read_range(self.path, start, length)
         if stated := _entry(header, "Content-MD5"):
             md5 = hashlib.md5(content, usedforsecurity=False).digest()
@@ -85,10 +87,13 @@ class TiffFile(FrameFile):
 
     def frames(self, first: int) -> Frames:
         size = self.path.stat().st_size
+        tiff, pillow = require("PIL.TiffImagePlugin", "xray"), require("PIL.Image", "xray")
         with self.path.open("rb") as file:
             try:
-                image = require("PIL.TiffImagePlugin", "xray").TiffImageFile(file)
+                image = tiff.TiffImageFile(file)
                 pages = image.n_frames
+            except pillow.DecompressionBombError:
+                raise BadInput(f"a frame may have {MAX_PIXELS} pixels", "limit") from None
             except (SyntaxError, OSError, EOFError, TypeError, UserWarning):
                 raise Incomplete("has no whole TIFF header") from None
             for page in range(first, pages):
@@ -102,12 +107,18 @@ class TiffFile(FrameFile):
                 if end > size:
                     raise Incomplete(f"is incomplete: it has {size} of {end} bytes")
                 content = read_range(self.path, min(starts), end - min(starts))
-                yield Stored(content, partial(self._decode, image), (page + 1) / pages)
+                yield Stored(content, partial(self._decode, image, content), (page + 1) / pages)
 
-    def _decode(self, image: Any) -> dict[str, Any]:
-        tags, data = image.tag_v2, np.asarray(image)
-        if data.dtype.kind == "i" and tags.get(339, (1,))[0] == 1:  # Pillow makes them all signed
-            data = data.view(data.dtype.str.replace("i", "u"))
+    def _decode(self, image: Any, content: bytes) -> dict[str, Any]:
+        tags, (columns, rows) = image.tag_v2, image.size
+        kind = "uif"[tags.get(_SAMPLE_FORMAT, (1,))[0] - 1]
+        size, starts = max(tags.get(_BITS, (1,))[0] // 8, 1), list(tags.get(_STRIPS[0], ()))
+        plain = image.info["compression"] == "raw" and starts and starts == sorted(starts)
+        if plain and len(content) == rows * columns * size:  # several times faster than Pillow
+            order = "<" if tags.prefix == b"II" else ">"
+            data = np.frombuffer(content, f"{order}{kind}{size}").reshape(rows, columns)
+        else:
+            data = np.asarray(image).astype(f"{kind}{size}")
         return {"data": data} | _pilatus_exposure(str(tags.get(_DESCRIPTION)))
 
 
@@ -155,9 +166,12 @@ IMAGES: dict[Any, tuple[str, ...]] = {
 
 
 def read_map(path: Path) -> Array:
-    """A mask or a flat field: an image, a `.npy` file or a matrix of text."""
+    """A mask or a flat field: an image, a Fit2D `.msk`, a `.npy` file or a matrix of text."""
     for kind, suffixes in IMAGES.items():
         if path.suffix.lower() in suffixes:
             with blaming(path):
                 return np.asarray(next(kind(path).frames(0)).decode()["data"])
+    if path.suffix.lower() == ".msk":
+        with blaming(path):
+            return np.asarray(require("fabio", "xray").open(str(path)).data)
     return read_numbers(path)

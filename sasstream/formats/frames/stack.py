@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +11,9 @@ import numpy as np
 
 from sasstream.config.detector import MAX_PIXELS, MAX_SIDE
 from sasstream.errors import BadInput
-from sasstream.formats.reader import Incomplete, Piece, Reader, digest, has_holes
+from sasstream.formats.reader import Incomplete, Piece, Reader, digest, may_be_unfilled
 
 MAX_FRAME_BYTES = 8 * MAX_PIXELS
-_TAIL_BYTES = 2**16
 
 
 class Stored(NamedTuple):
@@ -33,7 +33,7 @@ class FrameFile(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._digests: dict[int, str] = {}
+        self._last = 0, b""  # the frame in hand, which a watcher will ask about next
 
     @abstractmethod
     def frames(self, first: int) -> Frames:
@@ -42,27 +42,28 @@ class FrameFile(Reader):
     def pieces(self, position: int | None, finished: bool) -> Iterator[Piece]:
         first = position or 0
         for count, stored in enumerate(self.frames(first), first + 1):
-            if not (finished or stored.checked) and self._may_be_unfilled(stored.content):
+            if not (finished or stored.checked) and may_be_unfilled(self.path, stored.content):
                 raise Incomplete("ends in zeros")
-            self._digests = {1: self._digests[1]} if 1 in self._digests else {}
-            self._digests[count] = digest(stored.content)
+            self._last = count, stored.content
             yield Piece({"kind": "frame"} | stored.decode(), count, stored.share)
 
     def mark(self) -> str:
-        return self.fingerprint(1)
+        return self._first
 
     def fingerprint(self, position: int) -> str:
-        if position not in self._digests:
-            with closing(self.frames(position - 1)) as frames:
-                if (stored := next(frames, None)) is None:
-                    raise Incomplete(f"has no frame {position}")
-            self._digests[position] = digest(stored.content)
-        return self._digests[position]
+        return self._first if position == 1 else self._digest_of(position)
 
-    def _may_be_unfilled(self, content: bytes) -> bool:
-        """Some writers give a file its full size first, and zeros would pass for counts."""
-        tail = content[-min(len(content) // 32 + 1, _TAIL_BYTES) :]
-        return not tail.strip(b"\0") or has_holes(self.path)
+    @cached_property
+    def _first(self) -> str:
+        return self._digest_of(1)
+
+    def _digest_of(self, position: int) -> str:
+        if self._last[0] == position:
+            return digest(self._last[1])
+        with closing(self.frames(position - 1)) as frames:
+            if (stored := next(frames, None)) is None:
+                raise Incomplete(f"has no frame {position}")
+        return digest(stored.content)
 
 
 def checked_shape(shape: Any) -> tuple[int, int]:

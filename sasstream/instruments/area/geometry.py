@@ -1,5 +1,6 @@
 """A table of pixels from a pyFAI calibration, or from a distance and a centre."""
 
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,7 +55,9 @@ def area_table(instrument: Instrument) -> PixelTable:
     # Nearer the beam than half a pixel, a q would only stretch the default range.
     weight *= radius > pixel_size / 2
     unknown_polarisation = sine2 / (2 - sine2) if instrument.polarisation is None else 0.0
-    return tabulate(instrument, maps, q, weight, sigma, np.degrees(azimuth), unknown_polarisation)
+    table = tabulate(instrument, maps, q, weight, sigma, np.degrees(azimuth), unknown_polarisation)
+    half_a_pixel = np.pi / wavelength * pixel_size / float(path.min())
+    return replace(table, centre_error=half_a_pixel)
 
 
 def _square_on(instrument: Instrument, shape: _Shape | None) -> _Placed:

@@ -1,5 +1,6 @@
 """What any table of pixels takes from [instrument]: mask, flat field, sector and smearing."""
 
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,11 @@ def tabulate(
 ) -> PixelTable:
     """The arrays have the shape of a frame, or are flat if that is unknown."""
     shape = q.shape if q.ndim == 2 else instrument.frame_shape
+    if shape and (prod(shape) != q.size or shape != (instrument.frame_shape or shape)):
+        raise BadInput(
+            f"frame_shape is {instrument.frame_shape}, but the table has the shape {q.shape}",
+            "instrument",
+        )
     for path, factor in maps.items():
         if factor.size != q.size or (shape and factor.ndim == 2 and factor.shape != shape):
             raise BadInput(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sasstream.arrays import Floats
+from sasstream.arrays import Array, Floats
+from sasstream.run.pattern.cells import Pattern
 from sasstream.run.pattern.strays import misplacement, ratio, screened
 from sasstream.run.snapshot import Part
 
@@ -14,6 +15,7 @@ TOLERATED = 0.05
 # Of χ² over a band's sectors: by chance, under once in 1e7 looks at a band.
 _CRITICAL = 48.0
 _BAND_RATIOS = (1.25, 2.0, 8.0)
+_EDGE = 1.2
 
 
 class _Departure(NamedTuple):
@@ -31,12 +33,18 @@ def anisotropy(part: Part, backgrounds: Sequence[tuple[Part, float]] = ()) -> st
     Each background comes with the factor that scales its counts to those that it adds to `part`.
     Its own streaks are then not held against the sample.
     """
-    if (found := _departure(part)) is None:
+    part, others = screened(part), [(screened(each), factor) for each, factor in backgrounds]
+    if part.pattern is None:
         return None
-    mean, excess, variance, excused = found
+    patterns = [part.pattern, *(each.pattern for each, _ in others if each.pattern)]
+    shared = np.all([pattern.acceptance > 0 for pattern in patterns], axis=0)
+    # The innermost rings lie in the beam stop's half shadow, which is never even.
+    shared[part.sampling.q < _EDGE * part.sampling.q[shared.any(axis=1).argmax()]] = False
+    mean, excess, variance, excused = _departure(part, part.pattern, shared)
     signal = mean
-    for background, factor in backgrounds:
-        if theirs := _departure(background):
+    for background, factor in others:
+        if background.pattern:
+            theirs = _departure(background, background.pattern, shared)
             signal = signal - factor * theirs.mean
             excess = excess - factor * theirs.excess
             variance = variance + factor**2 * theirs.variance
@@ -64,11 +72,9 @@ def anisotropy(part: Part, backgrounds: Sequence[tuple[Part, float]] = ()) -> st
     )
 
 
-def _departure(part: Part) -> _Departure | None:
-    part = screened(part)
-    if (pattern := part.pattern) is None:
-        return None
-    shares = ratio(pattern.acceptance, pattern.acceptance.sum(axis=1, keepdims=True))
-    mean = shares * pattern.counts.sum(axis=1, keepdims=True)
+def _departure(part: Part, pattern: Pattern, used: Array) -> _Departure:
+    counts, acceptance = pattern.counts * used, pattern.acceptance * used
+    shares = ratio(acceptance, acceptance.sum(axis=1, keepdims=True))
+    mean = shares * counts.sum(axis=1, keepdims=True)
     doubt = misplacement(part, pattern) + pattern.sectors.leeway[:, None]
-    return _Departure(mean, pattern.counts - mean, (mean + pattern.counts) / 2, mean * doubt)
+    return _Departure(mean, counts - mean, (mean + counts) / 2, mean * doubt)
