@@ -65,6 +65,10 @@ class Counter:
                 entries += filter(None, [self._layout(name, self._setup(settings, name))])
         return entries
 
+    def setup(self, name: str | None) -> Setup:
+        """The set-up of this name, or else the segment's."""
+        return self._setup(self._run.settings, name or self._run.settings.setup)
+
     def _setup(self, settings: RunSettings, name: str) -> Setup:
         return setup_of(self._instrument(settings, name), self._edges(settings))
 

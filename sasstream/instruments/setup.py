@@ -1,7 +1,7 @@
 """A set-up: where its bins look, how much each accepts, and how its batches are counted."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,6 +27,15 @@ class Counted:
     sector_counts: Counts | None = None  # (bins, SECTORS), from a set-up that has `sectors`
     sector_shares: Floats | None = None  # only with an acceptance, where they are not the set-up's
     spectrum: Counts | None = None  # a monitor's counts, by wavelength cell
+
+
+class Picture(NamedTuple):
+    """A batch by pixel: arrays of a frame's shape with x and y in pixels, or flat with metres."""
+
+    x: Array
+    y: Array
+    counts: Array  # NaN where a frame has a marker
+    q: Array  # 0 where masked
 
 
 class Setup:
@@ -60,6 +69,10 @@ class Setup:
 
     def prepare(self) -> None:
         """Do now whatever would make the first batch slow."""
+
+    def picture(self, batch: Batch) -> Picture | None:
+        """For drawing, if it knows where its pixels lie. The batch has been counted."""
+        return None
 
     def _count_q(self, batch: Batch) -> Counted:
         if batch.unit is None or batch.unit not in PER_NM:

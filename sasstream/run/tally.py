@@ -29,7 +29,7 @@ class Tally:
         # Kept apart, so that a corrected acceptance also applies to the batches before it.
         self._under_layout = 0.0
         self._own = np.zeros(len(layout.acceptance))
-        self._cells = layout.sectors and CellTally(layout.sectors, layout.acceptance)
+        self._cells = CellTally(layout.sectors, layout.acceptance) if layout.sectors else None
 
     def lay_out(self, layout: Layout) -> None:
         remapped = layout.mapping != self.layout.mapping
@@ -87,5 +87,5 @@ class Tally:
             acceptance,
             self.seconds,
             self.monitor,
-            self._cells and self._cells.pattern(self._exposure),
+            self._cells.pattern(self._exposure) if self._cells else None,
         )

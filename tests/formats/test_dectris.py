@@ -124,6 +124,14 @@ def test_a_recording_keeps_its_series_apart_and_can_be_read_on(tmp_path):
     assert [fields.get("saturation") for fields in rest] == [99, None]
 
 
+def test_a_file_of_other_bytes_is_soon_given_up(tmp_path):
+    (tmp_path / "a.cbors").write_bytes(bytes(10**7))
+    faults = []
+    assert not list(read_all([tmp_path], Config(), faults.append))
+    assert len(faults) == 100
+    assert "is no DECTRIS stream" in str(faults[-1])
+
+
 def test_real_images_that_were_cut_short_are_refused(data):
     faults = []
     assert not list(read_all([data / "streams/dectris_v1"], Config(), faults.append))

@@ -13,19 +13,20 @@ from sasstream.formats.frames.stream import Said, decode
 from sasstream.formats.reader import Incomplete, Piece, Reader, digest_of_range
 
 _STARTS_TRIED = 16
+_BAD_IN_A_ROW = 100  # almost any bytes are CBOR items of some kind
 
 
 class Recording(Reader):
     """A position is the offset of the next message, and that of its series' start."""
 
     def own_run(self) -> str | None:
-        for item, _ in _items(self.path, 0):
+        for item, _ in islice(_items(self.path, 0), _BAD_IN_A_ROW):
             with suppress(BadInput):
                 return run_name(decode(item))
         return None
 
     def pieces(self, position: list[int] | None, finished: bool) -> Iterator[Piece]:
-        offset, start = position or (0, 0)
+        (offset, start), bad = position or (0, 0), 0
         faults: list[str] = []
         series, size, own = Series(faults.append), self.path.stat().st_size, self.own_run()
         for said in self._starts(self.path, start) if offset else self._starts_beside(own):
@@ -33,10 +34,12 @@ class Recording(Reader):
         for item, end in _items(self.path, offset):
             batches: list[dict[str, Any]] = []
             try:
-                said = decode(item)
+                said, bad = decode(item), 0
                 start = offset if said.kind == "start" else start
                 batches = [each for each in series.take(said) if each["type"] == "batch"]
             except BadInput as error:
+                if (bad := bad + 1) == _BAD_IN_A_ROW:
+                    raise BadInput(f"is no DECTRIS stream at byte {offset}", "file") from None
                 faults.append(f"at byte {offset}: {error}")
             # The folder names the source, and the run of the file's first series.
             left = {"source", "seq", *(["run"] if batches and batches[0]["run"] == own else [])}
