@@ -37,6 +37,7 @@ class Diagnosis:
 
     signal: float  # by how many standard deviations the particles stand out from any background
     upturn: float  # the same for the particles and the power law together
+    prominence: float  # the particles over the power law, where their curve bends (q r = 2)
     scatter: float  # the error that differs from point to point
     least_scatter: float  # the smallest that the residuals allow
     smooth_error: float  # the error that varies smoothly with q
@@ -46,6 +47,7 @@ class Diagnosis:
     above: float
     outside_sd: float  # of the sum of the two, relative to it
     visible_nm: tuple[float, float]
+    size_nm: float  # the radius of a sphere as large as a typical particle
     log_spread: float  # half the 16–84% range of ln r
     volume: Interval  # Σ of values / (acceptance · V·P(q)), over the reported radii
     power_law: PowerLaw | None

@@ -90,6 +90,8 @@ class Judge:
 
     def _weigh(self, found: Assessment, memory: _Memory, checkpoint: bool) -> Assessment:
         snapshot, seen = found.snapshot, found.observations
+        if not snapshot.total.batches:
+            return replace(found, message="Waiting for counts.")
         if not seen:
             return replace(found, reason=NO_SIGNAL.reason, message=NO_SIGNAL.message)
         if checkpoint:
@@ -102,6 +104,8 @@ class Judge:
         closing = finding.reason == "precise" and streak.firm and not memory.stopped
         closing = closing and not obstacle(snapshot)
         if checkpoint and (closing or events >= REVIEW_GROWTH * memory.reviewed):
+            if memory.evidence:
+                evidence = evidence.restarted(self._fit)
             evidence, memory.reviewed = evidence.reviewed(self._fit), events
             finding, streak = _follow(evidence, oriented, memory, events)
         memory.evidence, memory.streak = evidence, streak

@@ -15,6 +15,8 @@ from sasstream.inference.figures import Z95, band_width, log_figures, summary, w
 
 # The figures turn on faint tails and on where a narrow peak sits, which the delta method slights.
 FIGURE_MARGIN = 1.15
+# From this stiffness on, the data have ruled out the edges that half of the variance allows for.
+SMOOTH = 2.5e-3
 
 
 class Band(NamedTuple):
@@ -37,12 +39,12 @@ class Distribution:
     logs: Floats  # the three figures, the odds of lying outside, and the volume
     slopes: Floats  # (knots, radii + logs)
 
-    def band(self, covariance: Floats) -> Band:
-        """Under a covariance of x."""
+    def band(self, covariance: Floats, stiffness: float) -> Band:
+        """Under a covariance of x, and the stiffness that was learned with it."""
         knots, count = len(self.slopes), len(self.r_nm)
         product = covariance[:knots, :knots] @ self.slopes
         sd = np.sqrt(np.abs(np.einsum("ij,ij->j", product, self.slopes)))
-        half = Z95 * sd[:count]
+        half = Z95 * sd[:count] * np.sqrt(0.5 + 0.5 / (1 + (stiffness / SMOOTH) ** 2))
         lower, upper = np.maximum(self.density - half, 0), self.density + half
         figures, reach = np.exp(self.logs[:3]), np.minimum(FIGURE_MARGIN * Z95 * sd[-5:-2], 5)
         least = figures * np.exp(-reach)

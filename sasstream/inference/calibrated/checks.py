@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from sasstream.arrays import Floats
+from sasstream.arrays import Array, Floats
 from sasstream.inference.calibrated.band import Band, Distribution
 from sasstream.inference.calibrated.crowding import volume_fraction
 from sasstream.inference.calibrated.layout import EXPONENT, FALLING, MEASURED, PARTICLES, POWER
-from sasstream.inference.calibrated.noise import LEAST_GAIN
 from sasstream.inference.calibrated.solve import Solution
 from sasstream.inference.diagnosis import Crowding, Diagnosis, PowerLaw, Spike
 from sasstream.inference.estimate import Interval
@@ -24,20 +23,26 @@ def diagnose(solution: Solution, shown: Distribution, band: Band) -> Diagnosis:
     signal, upturn = _signals(solution)
     edges = np.log(plan.grid.edges)
     low, high = np.interp([0.16, 0.84], np.cumsum(shown.shares), edges[1:])
-    gain = solution.settings.gain
+    size = float(np.exp(shown.shares @ plan.log_size))
+    qr = plan.q * size
+    knee = np.abs(np.log(qr / 2)).argmin()
+    # Far below the knee only the upturn varies, and a poor fit of that moves no size.
+    telling = qr >= min(0.3, qr.max())
     below, above = _beyond(solution, shown)
     return Diagnosis(
         signal=signal,
         upturn=upturn,
+        prominence=float(point.terms[PARTICLES, knee] / (point.terms[POWER, knee] + 1e-300)),
         scatter=solution.noise.value,
         least_scatter=solution.noise.least,
-        smooth_error=gain if gain > LEAST_GAIN else 0.0,
-        bend=_bend(solution) if gain > LEAST_GAIN else 0.0,
-        spike=_spike(solution),
+        smooth_error=solution.settings.gain * solution.settings.gain_seen,
+        bend=_bend(solution, telling),
+        spike=_spike(solution, telling),
         below=below,
         above=above,
         outside_sd=float(band.outside[1]),
         visible_nm=(plan.grid.seen[0] / 2, plan.grid.seen[1]),
+        size_nm=size,
         log_spread=float(high - low) / 2,
         volume=_interval(data.unit * np.exp(band.volume[0] + _ENDS * min(band.volume[1], 5))),
         power_law=_power_law(solution),
@@ -101,16 +106,17 @@ def _beyond(solution: Solution, shown: Distribution) -> tuple[float, float]:
     return (below - filling) / (1 - filling + 1e-12), above / (1 - filling + 1e-12)
 
 
-def _bend(solution: Solution) -> float:
+def _bend(solution: Solution, points: Array) -> float:
     plan, slot = solution.data.layout, solution.data.layout.slots.gain
-    return float(np.ptp(solution.peak.point.theta[slot] @ plan.design[slot, PARTICLES])) / 2
+    curve = solution.peak.point.theta[slot] @ plan.design[slot, PARTICLES]
+    return float(np.ptp(curve[points])) / 2
 
 
-def _spike(solution: Solution) -> Spike | None:
+def _spike(solution: Solution, points: Array) -> Spike | None:
     """An outlier that blurring would not explain, as it would a filled minimum."""
     data, residuals = solution.data, solution.noise.residuals
     plan = data.layout
-    outliers = np.flatnonzero(np.abs(residuals) > SPIKE)
+    outliers = np.flatnonzero(points & (np.abs(residuals) > SPIKE))
     if not outliers.size:
         return None
     fitted = (solution.peak.point.expected + data.offset) / data.bases[PARTICLES]
@@ -126,6 +132,6 @@ def _power_law(solution: Solution) -> PowerLaw | None:
     plan, point = solution.data.layout, solution.peak.point
     lowest, slot = plan.q.argmin(), plan.slots.power
     share = point.terms[POWER, lowest] / point.expected[lowest]
-    if share < 0.05 or _sd(solution)[slot.start] > 0.5:
+    if share < 0.1 or _sd(solution)[slot.start] > 0.3:
         return None
     return PowerLaw(exponent=EXPONENT + point.theta[slot][1], share=share)

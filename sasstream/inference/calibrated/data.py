@@ -7,7 +7,14 @@ import numpy as np
 
 from sasstream.arrays import Array, Floats
 from sasstream.config.model import Model
-from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, Layout, layout
+from sasstream.inference.calibrated.layout import (
+    FALLING,
+    MEASURED,
+    PARTICLES,
+    POWER,
+    Layout,
+    layout,
+)
 from sasstream.inference.observation import Observation
 from sasstream.physics.sampling import Sampling
 
@@ -28,6 +35,7 @@ class Data:
     bases: Floats  # (terms, points): each term at θ = 0; for the particles, per unit of intensity
     unit: float  # the first observation's values, per unit of acceptance and of intensity
     floors: Floats  # (observations,): ln of each one's intensity at its highest q
+    ceiling: float  # ln of the power law's amplitude, if it were all of the intensity at low q
     tied: Array  # (observations,): whether it shares the first one's scale
     measured_sd: Floats  # (measured backgrounds,)
 
@@ -70,6 +78,7 @@ def prepare(observations: Sequence[Observation], model: Model, known: Layout | N
             bases[MEASURED + number, own] = background.smooth
             offset[own] += background.counts - background.smooth
             variance[own] += background.variance
+    low = plan.q < 1.2 * plan.q.min()
     return Data(
         layout=plan,
         poisson=poisson,
@@ -80,6 +89,9 @@ def prepare(observations: Sequence[Observation], model: Model, known: Layout | N
         bases=bases,
         unit=float(acceptance[0] / seen[0].acceptance[0]),
         floors=np.log(floors),
+        ceiling=float(
+            np.log((np.abs(values) + noise + poisson)[low].sum() / bases[POWER, low].sum())
+        ),
         tied=groups == groups[0],
         measured_sd=np.array([one.scale_sd for part in seen for one in part.backgrounds]),
     )

@@ -20,10 +20,12 @@ def fit(observations: Sequence[Observation], model: Model, previous: Estimate | 
     """Warm-started from `previous`, if that was a fit of the same points."""
     warm = previous.warm if previous and isinstance(previous.warm, Solution) else None
     data = prepare(observations, model, warm.data.layout if warm else None)
-    solution = solve(data, warm if warm and warm.data.layout is data.layout else None)
+    # Weights that have died for want of a signal would not come back when there is one.
+    alive = isinstance(previous, Diagnosed) and previous.diagnosis.signal > 3
+    solution = solve(data, warm if warm and alive and warm.data.layout is data.layout else None)
     peak = solution.peak
     shown = distribution(data, peak.point.w, model.resolution)
-    band = shown.band(peak.covariance)
+    band = shown.band(peak.covariance, solution.settings.stiffness)
 
     fitted = peak.point.expected + data.offset
     expected = tuple(np.zeros(len(seen.values)) for seen in observations)

@@ -12,8 +12,10 @@ from sasstream.inference.calibrated.posterior import Peak, Point
 
 FLOOR = 0.01  # of the particles' signal
 OUTLIER = 4.0  # standard deviations; a point further out pulls ever less
-LEAST_GAIN = 1e-5
-_GAINS = np.append(LEAST_GAIN, np.geomspace(1e-3, 0.1, 15)) ** 2
+LEAST_SCATTER = 1e-4  # of everything: no detector is known better, however long it counts
+FIRST_GAIN = 0.005
+_GAINS = np.geomspace(1e-5, 0.1, 25) ** 2
+_GAIN_ODDS = np.where(_GAINS < 0.025**2, 1, 0.02)  # few detectors are worse
 
 
 class Scatter(NamedTuple):
@@ -22,6 +24,7 @@ class Scatter(NamedTuple):
     value: float  # ε, relative to the expected values
     least: float  # the smallest ε that the residuals allow
     variance: Floats  # (points,): all but the sample's counting noise
+    lasting: Floats  # (points,): the part of it that more beam would surely leave
     residuals: Floats  # (points,), in standard deviations
 
 
@@ -32,9 +35,9 @@ def scatter(data: Data, point: Point, start: float, rough: float = 0.0) -> Scatt
     It is at least `rough`, which lets a cold fit find the coarse shape first.
     """
     counting = data.counting(point.expected)
-    fixed = data.variance + (FLOOR * point.terms[PARTICLES]) ** 2
-    known = fixed + counting
     size = (point.expected + data.offset) ** 2
+    fixed = data.variance + (FLOOR * point.terms[PARTICLES]) ** 2 + LEAST_SCATTER**2 * size
+    known = fixed + counting
     excess = data.values - point.expected
     squares = excess * excess
     if data.poisson:
@@ -54,11 +57,12 @@ def scatter(data: Data, point: Point, start: float, rough: float = 0.0) -> Scatt
     ratios = squares / (variance + counting)
     variance += np.maximum(ratios / OUTLIER**2 - 1, 0) * (variance + counting + squares / 16)
     least = np.sqrt(max(square - 3 * error, 0))
-    return Scatter(float(value), float(least), variance, np.sign(excess) * np.sqrt(ratios))
+    lasting = fixed - data.stated + (value**2 * size if least else 0)
+    return Scatter(float(value), float(least), variance, lasting, np.sign(excess) * np.sqrt(ratios))
 
 
-def smooth_error(peak: Peak, count: int, used: float) -> float:
-    """The size of a smooth relative error, by the evidence of the linearised model.
+def smooth_error(peak: Peak, count: int, used: float) -> tuple[float, bool]:
+    """The smooth relative error to allow for, and whether one is seen, by the linearised model.
 
     Its `count` parameters come last, and `peak` was found with the standard deviation `used`.
     """
@@ -67,7 +71,6 @@ def smooth_error(peak: Peak, count: int, used: float) -> float:
     pull = (values * (peak.point.x[-count:] @ vectors)) ** 2
     spread = 1 + np.outer(_GAINS, np.maximum(values - used**-2, 0))
     evidence = (_GAINS * ((1 / spread) @ pull) - np.log(spread).sum(axis=1)) / 2
-    # A smooth error must earn its place: most detectors' is too small to see.
-    weights = np.exp(evidence - evidence.max())
-    best = float(np.exp(weights @ np.log(_GAINS) / weights.sum() / 2))
-    return best if evidence.max() - evidence[0] > 3 else LEAST_GAIN
+    # Its root mean square: an error that the data cannot rule out must not pass for particles.
+    weights = np.exp(evidence - evidence.max()) * _GAIN_ODDS
+    return float(np.sqrt(weights @ _GAINS / weights.sum())), evidence.max() - evidence[0] > 3

@@ -1,4 +1,4 @@
-"""The band that more beam would give, if the sample is as it has been fitted."""
+"""Further questions to a fit: the band that more beam would give, and its model's evidence."""
 
 from collections.abc import Sequence
 
@@ -15,17 +15,31 @@ def foresee(
 ) -> list[Band]:
     """For each factor by which the exposure of the `growing` observations might be multiplied.
 
-    Only their counting noise falls. Systematic errors and the backgrounds' own noise stay.
+    Their counting noise falls. Systematic errors that were seen stay, as does a background's noise.
     """
-    solution = fit.warm
-    assert isinstance(solution, Solution)
+    solution = _solution(fit)
     data, peak = solution.data, solution.peak
-    counting = data.counting(peak.point.expected)
-    falling = (counting + data.stated) / (counting + solution.posterior.variance)
+    total = data.counting(peak.point.expected) + solution.posterior.variance
+    falling = np.maximum(1 - solution.noise.lasting / total, 0)
     falling *= np.array(growing)[data.layout.owner]
+    gains = len(data.layout.splines) + np.arange(len(peak.point.theta))[data.layout.slots.gain]
     shown = distribution(data, peak.point.w, resolution)
     bands = []
     for factor in factors:
         jacobian = peak.jacobian / np.sqrt(1 - falling * (1 - 1 / factor))
-        bands.append(shown.band(inverse(jacobian @ jacobian.T + solution.posterior.precision)))
+        precision = solution.posterior.precision.copy()
+        precision[gains, gains] *= 1 if solution.settings.gain_seen else factor
+        bands.append(
+            shown.band(inverse(jacobian @ jacobian.T + precision), solution.settings.stiffness)
+        )
     return bands
+
+
+def log_odds(fit: Estimate, other: Estimate) -> float:
+    """Of one model against another, fitted to the same data."""
+    return _solution(fit).evidence() - _solution(other).evidence()
+
+
+def _solution(fit: Estimate) -> Solution:
+    assert isinstance(fit.warm, Solution)
+    return fit.warm

@@ -10,7 +10,7 @@ import numpy as np
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import PARTICLES
-from sasstream.inference.calibrated.noise import FLOOR, LEAST_GAIN, smooth_error
+from sasstream.inference.calibrated.noise import FLOOR, FIRST_GAIN, smooth_error
 from sasstream.inference.calibrated.posterior import Peak, Point
 
 ROOM = 150.0
@@ -20,6 +20,7 @@ CAUTION = 0.4
 STIFFEST, SOFTEST = 0.03, 1e-7
 FIRST_STIFFNESS = 1.5e-3
 TILT = 4.0  # by number, how fast the mean falls below the typical size; 3 would keep numbers even
+POWER_PULL = 2.0
 FLOOR_GAIN = 0.015  # the smooth error that the particles' signal is always allowed
 
 
@@ -30,6 +31,7 @@ class Settings(NamedTuple):
     level: float  # ln of the volume found, per unit of ln r
     pivot: float  # ln of a typical size
     gain: float  # the smooth error
+    gain_seen: bool  # or else it is just an upper limit
     scale_sd: Floats  # of each observation's scale but the first
 
     def distance(self, other: "Settings") -> float:
@@ -54,8 +56,8 @@ def prior(data: Data, settings: Settings) -> tuple[Floats, Floats]:
         z += spline.projection @ (TILT * np.minimum(plan.log_size - settings.pivot, 0))
     mean, sd = np.zeros((2, len(plan.design)))
     mean[slots.ramps], sd[slots.ramps] = data.floors.repeat(2) - 1, 4
-    forward = np.log(plan.reference.max() * plan.grid.log_steps.sum()) + settings.level
-    mean[slots.power], sd[slots.power] = (forward - 5, -0.5), (3, 0.6)
+    # Pulled upwards, so that an upturn goes to the power law and not to a tail of large sizes.
+    mean[slots.power], sd[slots.power] = (data.ceiling + POWER_PULL, -1.2), (3, 0.6)
     sd[slots.scales], sd[slots.measured] = settings.scale_sd, data.measured_sd
     if plan.model.structure != "none":
         mean[slots.crowding], sd[slots.crowding] = (-1.5, settings.pivot), (1.5, 0.3)
@@ -66,7 +68,7 @@ def prior(data: Data, settings: Settings) -> tuple[Floats, Floats]:
 
 
 def first_settings(data: Data, point: Point) -> Settings:
-    return _settings(data, point, FIRST_STIFFNESS, LEAST_GAIN)
+    return _settings(data, point, FIRST_STIFFNESS, FIRST_GAIN, False)
 
 
 def learned(data: Data, peak: Peak, used: Settings, mean: Floats, rough: bool) -> Settings:
@@ -79,11 +81,11 @@ def learned(data: Data, peak: Peak, used: Settings, mean: Floats, rough: bool) -
     determined = max(float((stiff / (stiff + spline.step / ROOM)).sum() - left), 0)
     away = (peak.ahead.x - mean)[:knots]
     preferred = (determined + 0.1) / (float(away @ spline.bending @ away) + 0.1 / STIFFEST)
-    gain = LEAST_GAIN if rough else smooth_error(peak, slot.stop - slot.start, used.gain)
-    return _settings(data, peak.ahead, CAUTION * min(preferred, STIFFEST) + SOFTEST, gain)
+    gain = (FIRST_GAIN, False) if rough else smooth_error(peak, slot.stop - slot.start, used.gain)
+    return _settings(data, peak.ahead, CAUTION * min(preferred, STIFFEST) + SOFTEST, *gain)
 
 
-def _settings(data: Data, point: Point, stiffness: float, gain: float) -> Settings:
+def _settings(data: Data, point: Point, stiffness: float, gain: float, gain_seen: bool) -> Settings:
     plan = data.layout
     volumes = point.w * plan.grid.log_steps
     # Volume that the data hardly feel is only the prior's, and must not feed it.
@@ -98,5 +100,6 @@ def _settings(data: Data, point: Point, stiffness: float, gain: float) -> Settin
         level=float(np.log((found.sum() + least) / plan.grid.log_steps.sum())),
         pivot=float(found @ plan.log_size / found.sum()),
         gain=gain,
+        gain_seen=gain_seen,
         scale_sd=np.where(data.tied[1:], np.maximum(0.03, np.abs(scales) / 2), 5.0),
     )

@@ -27,6 +27,19 @@ class Solution:
     def data(self) -> Data:
         return self.posterior.data
 
+    def evidence(self) -> float:
+        """ln of the data's probability under this model, by Laplace's method."""
+        data, posterior, point = self.data, self.posterior, self.peak.point
+        perfect = point._replace(
+            expected=np.maximum(data.values, 1e-9) if data.poisson else data.values
+        )
+        away = point.x - posterior.mean
+        misfit = posterior.cost(point)[0] - posterior.cost(perfect)[0]
+        # Outliers are weighed down differently by each fit, so the variances count too.
+        spread = np.log(posterior.variance + data.counting(np.maximum(data.values, 1))).sum()
+        narrowing = np.linalg.slogdet(self.peak.covariance @ posterior.precision)[1]
+        return float((narrowing - spread - away @ posterior.precision @ away) / 2 - misfit)
+
 
 def solve(data: Data, previous: Solution | None) -> Solution:
     """`previous` must have the same layout."""

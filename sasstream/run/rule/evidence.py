@@ -7,12 +7,13 @@ from typing import Self
 from sasstream.config.model import Model
 from sasstream.config.stop import Stop
 from sasstream.errors import Failure
+from sasstream.inference.calibrated.outlook import log_odds
 from sasstream.inference.diagnosis import Diagnosed
 from sasstream.inference.estimate import Estimate
 from sasstream.inference.observation import Observation
 from sasstream.run.assessment import Finding
 from sasstream.run.rule.forecast import Forecast, forecast
-from sasstream.run.rule.guards import guard, hard_spheres
+from sasstream.run.rule.guards import NO_SIGNAL, crowding, guard, hard_spheres
 from sasstream.run.rule.targets import Gap, in_window, widest_gap
 
 Fitter = Callable[[Sequence[Observation], Model, Estimate | None], Estimate]
@@ -20,7 +21,7 @@ Fitter = Callable[[Sequence[Observation], Model, Estimate | None], Estimate]
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`crowded` and `forecast` cost more, so they are only renewed by `reviewed`."""
+    """The last three cost more, so they are only renewed by `reviewed`."""
 
     seen: Sequence[Observation]
     model: Model
@@ -28,7 +29,8 @@ class Evidence:
     estimate: Estimate
     calibrated: Diagnosed  # guards every method
     gap: Gap
-    crowded: Diagnosed | None = None
+    crowded: Diagnosed | None = None  # the same data, fitted with hard spheres
+    crowding: Finding | None = None
     forecast: Forecast | None = None
 
     @classmethod
@@ -43,21 +45,36 @@ class Evidence:
             assert isinstance(guide, Diagnosed)
         evidence = cls(seen, model, stop, found, guide, widest_gap(stop, found, seen))
         if last and (last.model, last.stop) == (model, stop):
-            return replace(evidence, crowded=last.crowded, forecast=last.forecast)
+            return replace(
+                evidence, crowded=last.crowded, crowding=last.crowding, forecast=last.forecast
+            )
         return evidence
 
     def reviewed(self, fit: Fitter) -> Self:
-        found, crowded = self.calibrated.diagnosis, None
+        found, crowded, finding = self.calibrated.diagnosis, None, None
         doubtful = self.gap.ratio < 1.5 or found.scatter > 0.02 or found.smooth_error > 0.02
         if (rival := hard_spheres(self.model)) and self.stop.needs_sizes and doubtful:
             crowded = fit(self.seen, rival, self.crowded)
             assert isinstance(crowded, Diagnosed)
+            finding = crowding(self.calibrated, crowded)
         outlook = forecast(self.estimate, self.seen, self.model, self.stop)
-        return replace(self, crowded=crowded, forecast=outlook)
+        return replace(self, crowded=crowded, crowding=finding, forecast=outlook)
+
+    def restarted(self, fit: Fitter) -> Self:
+        """With a cold fit in place of the warm one, if the warm chain has ended in a side valley."""
+        warm = self.calibrated
+        cold = fit(self.seen, self.model.model_copy(update={"method": "calibrated"}), None)
+        if not (isinstance(cold, Diagnosed) and cold.converged and log_odds(cold, warm) > 2):
+            return self
+        found = cold if self.estimate is warm else self.estimate
+        gap = widest_gap(self.stop, found, self.seen)
+        return replace(self, estimate=found, calibrated=cold, gap=gap)
 
     def finding(self) -> Finding:
         """`precise` here only says that the targets are met."""
-        concern = guard(self.calibrated, self.crowded)
+        if all(one.sigma is not None and (one.values < 4 * one.sigma).all() for one in self.seen):
+            return NO_SIGNAL  # as when too much was subtracted from a curve
+        concern = guard(self.calibrated, self.crowding)
         if concern and (self.stop.needs_sizes or concern.reason == "no_signal"):
             return concern
         if self.gap.ratio <= 1:

@@ -45,10 +45,12 @@ def forecast(fit: Estimate, seen: Sequence[Observation], model: Model, stop: Sto
         return Forecast(np.zeros(len(FACTORS)), None)
     plateau = None
     if end.ratio > 1 and now.ratio < NEAR_THE_END * end.ratio:
+        advice = _within_reach(fit, seen, model, now)
+        if any(one.backgrounds for one in seen):
+            advice = f"count the background for longer, or {advice}"
         plateau = Finding(
             "plateau",
-            f"More beam will not help much: {now} and levels off near {end.value:.2g}; "
-            f"{_within_reach(fit, seen, model, now)}.",
+            f"More beam will not help much: {now} and levels off near {end.value:.2g}; {advice}.",
         )
     return Forecast(np.log([gap.ratio for gap in gaps]), plateau)
 
@@ -57,7 +59,7 @@ def _within_reach(fit: Diagnosed, seen: Sequence[Observation], model: Model, gap
     """Settings that the counts so far would meet."""
     options = [f"{gap.key} = {_above(gap.value):g}"]
     if gap.key == "intensity_error":
-        return f"count the background for longer, or set {options[0]}"
+        return f"set {options[0]}"
     if gap.key == "width":
         for resolution in (r for r in (0.03, 0.05, 0.1, 0.15, 0.2, 0.3) if r > model.resolution):
             if foresee(fit, [True] * len(seen), [1.0], resolution)[0].width < 0.9 * gap.target:

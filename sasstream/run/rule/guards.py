@@ -3,14 +3,16 @@
 import numpy as np
 
 from sasstream.config.model import Model
+from sasstream.inference.calibrated.outlook import log_odds
 from sasstream.inference.diagnosis import Diagnosed
 from sasstream.run.assessment import Finding
 
 SIGNAL = 6.0  # standard deviations
-PLAIN_SIGNAL = 50.0
+PLAIN = 50.0
 MOST_SCATTER = 0.045
 MOST_BEND = 0.5  # in ln I
 MOST_OUTSIDE = 0.1
+CROWDING_ODDS = 5.0  # their logarithm
 LEAST_CROWDING = 0.015  # by volume
 
 NO_SIGNAL = Finding(
@@ -21,19 +23,21 @@ NO_SIGNAL = Finding(
 _ELSE = "check the acceptance, the mask and the shape, or stop on intensity_error"
 
 
-def guard(fit: Diagnosed, crowded: Diagnosed | None) -> Finding | None:
-    """The gravest concern, if any. `crowded` is a fit of the same data with hard spheres."""
+def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
+    """The gravest concern, if any."""
     found = fit.diagnosis
-    finding = _crowding(fit, crowded) or _misfit(fit)
-    if finding or found.signal > SIGNAL:
-        return finding or _outside(fit)
-    if found.upturn < PLAIN_SIGNAL:
-        return NO_SIGNAL
-    return Finding(
-        "out_of_range",
-        "The curve is a plain power law, as from particles larger than "
-        f"{found.visible_nm[1]:.3g} nm; measure at lower q.",
-    )
+    if finding := crowding or _misfit(fit):
+        return finding
+    faint = found.signal < SIGNAL
+    if found.upturn > PLAIN * max(found.signal if faint else 0, 1) and (
+        faint or found.prominence < 1
+    ):
+        return Finding(
+            "out_of_range",
+            "The curve is mostly a power law, as from particles larger than "
+            f"{found.visible_nm[1]:.3g} nm; measure at lower q.",
+        )
+    return NO_SIGNAL if faint or found.prominence < 1 else _outside(fit)
 
 
 def hard_spheres(model: Model) -> Model | None:
@@ -43,13 +47,17 @@ def hard_spheres(model: Model) -> Model | None:
     return model.model_copy(update={"method": "calibrated", "structure": "hard_sphere"})
 
 
-def _crowding(fit: Diagnosed, crowded: Diagnosed | None) -> Finding | None:
+def crowding(fit: Diagnosed, crowded: Diagnosed) -> Finding | None:
     """Hard spheres must be plainly there, and must explain what the dilute fit could not."""
-    if not (crowded and crowded.converged and crowded.diagnosis.crowding):
+    if not (crowded.converged and crowded.diagnosis.crowding):
         return None
     dilute, rival = fit.diagnosis, crowded.diagnosis
     fraction = crowded.diagnosis.crowding.volume_fraction
-    plain = fraction.value > LEAST_CROWDING and fraction.lower > 0.6 * fraction.value
+    # Few particles that repel each other from afar hardly bend the curve.
+    filled = (
+        fraction.value * min(rival.size_nm / crowded.diagnosis.crowding.radius_nm.value, 1) ** 3
+    )
+    plain = (filled > LEAST_CROWDING or _misfit(fit)) and log_odds(crowded, fit) > CROWDING_ODDS
     explained = rival.bend < max(0.1, dilute.bend / 3) and rival.least_scatter < MOST_SCATTER
     if not (plain and explained):
         return None

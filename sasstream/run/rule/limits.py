@@ -22,6 +22,8 @@ def lack(snapshot: Snapshot) -> str | None:
         )
     if snapshot.unlit:
         return "Waiting for monitor counts (kind `monitor`), which give the incident spectrum."
+    if snapshot.lagging:
+        return f"Waiting for banks that are behind the others: {', '.join(snapshot.lagging)}."
     if snapshot.awaiting:
         names = " and ".join(map(repr, snapshot.awaiting))
         return f"There are no counts of {names} on this set-up yet; measure it, or amend the name."
