@@ -10,7 +10,6 @@ from zmq.utils import z85
 
 from sasstream.config.service import Zmq
 from sasstream.errors import BadInput
-from sasstream.run.messages import Addressed, Query, Settings
 from sasstream.transports.keys import read_key
 
 
@@ -43,9 +42,9 @@ class Gate:
                 key, where = z85.encode(b"".join(keys)).decode(), peer.decode(errors="replace")
                 self.refused(BadInput(f"the key {key} from {where} is not listed", "access"))
 
-    def check(self, message: Addressed | Query) -> None:
+    def check(self, message: BaseModel) -> None:
         """Refuse a file outside the open folders, in the same words whether or not it exists."""
-        if self._folders is None or not isinstance(message, Settings):
+        if self._folders is None:
             return
         for key, path in _files(message):
             if not any(_inside(path, folder) for folder in self._folders):
@@ -60,9 +59,9 @@ def _files(value: object, key: str = "") -> Iterator[tuple[str, Path]]:
     if isinstance(value, Path):
         yield key, value
     elif isinstance(value, BaseModel):
-        for name, inner in value:
-            yield from _files(inner, f"{key}.{name}".lstrip("."))
-    elif isinstance(value, tuple | list):
+        for name in sorted(value.model_fields_set):
+            yield from _files(getattr(value, name), f"{key}.{name}".lstrip("."))
+    elif isinstance(value, tuple):
         for inner in value:
             yield from _files(inner, key)
 

@@ -181,3 +181,6 @@ def test_a_message_names_only_files_in_the_open_folders(daemon, client):
                 request("files", instrument={"acceptance": f"{inside.parent}/{path}"})
             refusals.add(str(error.value))
     assert len(refusals) == 1
+    client.send_events("files", events(10), geometry=str(outside))
+    with pytest.raises(BadInput, match=r"geometry: .*zmq\.folders"):
+        client.flush()
