@@ -17,8 +17,10 @@ from threading import Event
 import numpy as np
 import zmq
 
+from sasstream.run.pairs import pairs
 from sasstream.simulation.simulator import Simulator
 from sasstream.simulation.sizes import lognormal, mixture
+from tools import flight_sim
 from tools.harness import Served, free_ports, run, until
 
 EDGES = np.geomspace(0.1, 10, 201)
@@ -123,6 +125,17 @@ def pixel_events():
     }
     with warm(tables, lambda folder: np.savez(folder / "pixels.npz", q_nm=q)) as (_, client):
         yield "pixel events, 1M pixels", f"{1e6 * sustained(client, 'pixel', batches):.2g}/s"
+
+
+def flight_events():
+    with TemporaryDirectory() as folder:
+        tables = {"instrument": flight_sim.instrument(Path(folder), monitored=False)}
+        batches = [pairs(*flight_sim.events(2_000_000, RNG))[:1_000_000] for _ in range(4)]
+        with Served(folder, tables) as daemon, daemon.client() as client:
+            rate = np.mean([len(each) for each in batches]) * sustained(
+                client, "pixel_tof", batches, unit="ns"
+            )
+    yield "time-of-flight events", f"{rate:.2g}/s"
 
 
 def small_batches():
@@ -260,7 +273,16 @@ def archive():
         yield "ready with 10,000 finished runs", f"{timed(daemon.start):.1f} s"
 
 
-ROWS = [q_events, pixel_events, small_batches, latency, many_runs, overload, commands]
+ROWS = [
+    q_events,
+    pixel_events,
+    flight_events,
+    small_batches,
+    latency,
+    many_runs,
+    overload,
+    commands,
+]
 
 if __name__ == "__main__":
     known = {row.__name__: row for row in [*ROWS, soak, archive]}

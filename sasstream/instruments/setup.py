@@ -17,7 +17,7 @@ from sasstream.run.messages import Batch
 MAX_BIN_COUNT = 10**15
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Counted:
     """A batch's counts. `acceptance` is given only where it is not the set-up's."""
 

@@ -40,7 +40,7 @@ class Layout:
     spectrum: Counts | None = None  # if a monitor gives the acceptance, the counts that it rests on
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # never changed; freezing would triple the cost of making one
 class Binned:
     """A batch, counted into bins."""
 
