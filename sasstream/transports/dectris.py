@@ -24,7 +24,7 @@ class DectrisStream:
 
     def __init__(self, settings: Dectris) -> None:
         for module in ("cbor2", "dectris.compression", "lz4.block"):
-            require(module, "xray")
+            require(module, "dectris")
         self._settings = settings
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.PULL if settings.sole_reader else zmq.SUB)

@@ -88,7 +88,7 @@ class EigerFile(FrameFile):
             fields = exposure(number("count_time"), number("saturation_value", cutoff))
             for node in filter(None, map(detector.get, _MASKS)):
                 checked_shape(node.shape)
-                require("hdf5plugin", "xray")
+                require("hdf5plugin", "dectris")
                 return fields, PixelMask(node[()])
         return fields, None
 
@@ -126,7 +126,7 @@ def _packing(stack: Node) -> str | None:
         if code == _LZ4 or (code == _BITSHUFFLE and options[4:5] == (_WITH_LZ4,)):
             return "lz4" if code == _LZ4 else "bslz4"
     if filters:
-        require("hdf5plugin", "xray")
+        require("hdf5plugin", "dectris")
     return None
 
 

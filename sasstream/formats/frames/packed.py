@@ -18,7 +18,7 @@ def unpack(content: Any, packing: str | None, shape: Any, dtype: np.dtype[Any]) 
     size = rows * columns * dtype.itemsize
     if packing in ("bslz4", "lz4"):
         # The vendor's decoder checks its input. The bitshuffle library crashes on a short one.
-        codec = require("dectris.compression", "xray")
+        codec = require("dectris.compression", "dectris")
         stated, block = int.from_bytes(content[:8]), int.from_bytes(content[8:12])
         if stated != size or not 0 < block <= 2**30:
             raise BadInput(
@@ -29,7 +29,7 @@ def unpack(content: Any, packing: str | None, shape: Any, dtype: np.dtype[Any]) 
         except RuntimeError:
             raise BadInput("the packed frame is cut short or damaged", "stream") from None
     elif packing == "lz4 block":
-        codec = require("lz4.block", "xray")
+        codec = require("lz4.block", "dectris")
         try:
             content = codec.decompress(content, uncompressed_size=size)
         except codec.LZ4BlockError:
