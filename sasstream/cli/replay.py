@@ -16,19 +16,20 @@ if TYPE_CHECKING:
     from sasstream.engine.replay import Log
     from sasstream.run.result import Decision, Result
 
-Logs = Annotated[
-    list[Path],
-    typer.Argument(help="A storage folder, journals, event or frame files, or their folders."),
-]
+_LOGS = typer.Argument(help="A storage folder, journals, event or frame files, or their folders.")
+Logs = Annotated[list[Path], _LOGS]
 OnlyRun = Annotated[str | None, typer.Option(help="Only the runs of this name or run_id.")]
 
 
 def replay(
-    paths: Logs,
+    paths: Annotated[list[Path] | None, _LOGS] = None,
     run: OnlyRun = None,
     config: ConfigFile = None,
     json: Json = False,
     plot: Plot = None,
+    kafka: Annotated[
+        bool, typer.Option("--kafka", help="Read what the brokers of [kafka] still hold.")
+    ] = False,
     to: Annotated[
         str | None, typer.Option(help="Send it to the daemon at this control socket, paced.")
     ] = None,
@@ -45,14 +46,20 @@ def replay(
     from sasstream.engine.replay import Log
     from sasstream.formats.config_file import load_config
 
-    refusals = Refusals()
+    if not (paths or kafka):
+        raise BadInput("give a path to replay, or --kafka", "file")
+    paths, refusals = paths or [], Refusals()
     with progress_bar(shown=not json) as progress:
         log = Log(paths, load_config(config) if config else None, run, refusals.reject, progress)
+        if kafka:
+            from sasstream.transports.kafka.history import history
+
+            log.stream = history((log.config or load_config(None)).kafka, run, refusals.reject)
         found = _send(log, to, speed, interval) if to else _judge(log, json, plot)
     refusals.exit_if_any()
     if not found:
         what = f"no run named {run!r}" if run else "no journals, events or frames"
-        raise BadInput(f"found {what} in {', '.join(map(str, paths))}", "file")
+        raise BadInput(f"found {what} in {', '.join(map(str, paths)) or 'Kafka'}", "file")
 
 
 class Refusals:

@@ -156,7 +156,9 @@ class Engine:
         with self.runs.reading(listed) as journal:
             first = journal.find(binned.source, binned.seq)
         if first and not (
-            np.array_equal(first.counts, binned.counts) and first.outside == binned.outside
+            np.array_equal(first.counts, binned.counts)
+            and first.outside == binned.outside
+            and np.array_equal(np.asarray(first.spectrum), np.asarray(binned.spectrum))
         ):
             raise BadInput(
                 f"batch {binned.seq} of source {binned.source!r} came before with other counts; "

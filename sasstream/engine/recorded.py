@@ -154,6 +154,9 @@ class Rerun:
             "source",
             "seq",
             "time",
+            "span",
+            "bank",
+            "sparse",
         )
         return Batch(
             run=self._opened.run,
@@ -163,7 +166,7 @@ class Rerun:
             **{name: getattr(binned, name) for name in kept},
             **{
                 name: values.tolist()
-                for name in ("acceptance", "sector_counts", "sector_shares")
+                for name in ("acceptance", "sector_counts", "sector_shares", "spectrum")
                 if (values := getattr(binned, name)) is not None
             },
         )

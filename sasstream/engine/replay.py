@@ -1,6 +1,6 @@
 """Recorded logs, through the daemon's own code."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class Log:
     run: str | None  # only the runs of this name or run_id
     reject: Callable[[BadInput], None]
     progress: Callable[[float], None] = lambda share: None
+    stream: Iterable[Message] = ()  # after the files
 
     def replay(self) -> Iterator[Decision]:
         """Each update's decision. A run's last is a `Result`."""
@@ -88,6 +89,7 @@ class Log:
         for message, share in read_all(paths, self.config or Config(), self.reject):
             yield message
             self.progress(share)
+        yield from self.stream
 
 
 def stored_run(path: Path) -> tuple[Result, list[Decision]]:

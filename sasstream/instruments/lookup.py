@@ -43,6 +43,8 @@ def edges_of(bins: Bins, instruments: Iterable[Instrument]) -> Floats:
 def _geometry(instrument: Instrument, stamps: _Stamps) -> Geometry | None:
     if instrument.positions or instrument.nexus:
         return read_banks(instrument)
+    if instrument.pulse_hz:  # each event file may bring its own
+        return None
     if has_area_geometry(instrument):
         return area_table(instrument)
     if instrument.pixels:
@@ -54,6 +56,12 @@ def _geometry(instrument: Instrument, stamps: _Stamps) -> Geometry | None:
 def _setup(instrument: Instrument, stamps: _Stamps, edge_bytes: bytes) -> Setup:
     edges = np.frombuffer(edge_bytes).copy()
     geometry = _geometry(instrument, stamps)
+    if instrument.pulse_hz and not geometry:
+        raise BadInput(
+            'the pixels\' places are not stated: under [instrument], add positions = "pixels.csv", '
+            'or nexus = "geometry.nxs"',
+            "instrument",
+        )
     return geometry.setup(edges) if geometry else stated_setup(instrument, edges)
 
 

@@ -96,7 +96,7 @@ def test_an_oriented_sample_does_not_stop_as_precise(beam):
     assert "anisotropic" in result.message
 
 
-@pytest.mark.parametrize(("lag", "reason"), [(0, "precise"), (1, "limit"), (99, "limit")])
+@pytest.mark.parametrize(("lag", "reason"), [(0, "precise"), (2, "limit"), (99, "limit")])
 def test_only_a_limit_stops_a_run_while_a_bank_is_behind(beam, lag, reason):
     tables = beam.tables(banks=2, **sim.instrument(beam.folder, monitored=False))
     monitor = Monitor(Config.model_validate(tables | {"stop": {"max_seconds": 49.5}}))

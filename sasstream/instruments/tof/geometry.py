@@ -40,9 +40,8 @@ class Banks:
     first_id: int
     pixels: Array  # (ids + 1, 4) float32: see `flight.pixel_constants`; the last is absent
     sectors: Array  # (ids + 1,)
-    classes: (
-        Floats  # unmasked pixels, those alike merged: as `flight.response` takes, and the sector
-    )
+    directions: Array  # (listed pixels, 2) float16, in the order of their ids: x and y, 1 m away
+    classes: Floats  # pixels alike, merged: rows for `flight.response`, and then the sector
     cells: Floats  # edges, in Å
     period: float  # µs
     incident: Floats  # neutrons in each cell; flat if the monitor is to tell
@@ -79,7 +78,7 @@ def read_banks(keys: Instrument) -> Banks:
     shortest, longest = keys.band_angstrom
     if not 1.01 * shortest < longest:
         raise _refusal(f"band_angstrom must rise, but is {shortest:g} to {longest:g}")
-    first_id, pixels, sectors, classes = _pixels(keys, columns)
+    first_id, pixels, sectors, directions, classes = _pixels(keys, columns)
     period, rates = 1e6 / keys.pulse_hz, pixels[:, 0]
     path = max(flight.H_OVER_M / rates[rates > 0].min(), keys.monitor_path_m or 0)
     if longest - shortest > (widest := period * flight.H_OVER_M / path):
@@ -91,7 +90,8 @@ def read_banks(keys: Instrument) -> Banks:
     incident = by_wavelength(keys.spectrum, cells) * np.diff(cells)
     detected = by_wavelength(keys.efficiency, cells) * by_wavelength(keys.transmission_table, cells)
     pixels = _shared.setdefault((len(pixels), zlib.crc32(pixels.data)), pixels)
-    return Banks(keys, first_id, pixels, sectors, classes, cells, period, incident, detected)
+    places = first_id, pixels, sectors, directions, classes
+    return Banks(keys, *places, cells, period, incident, detected)
 
 
 def _check_stated(keys: Instrument, columns: Columns) -> None:
@@ -109,14 +109,16 @@ def _check_stated(keys: Instrument, columns: Columns) -> None:
         )
 
 
-def _pixels(keys: Instrument, columns: Columns) -> tuple[int, Array, Array, Floats]:
-    """The first id, each id's constants and sector, and the classes of pixels."""
+def _pixels(keys: Instrument, columns: Columns) -> tuple[int, Array, Array, Array, Floats]:
+    """The fields of `Banks` from `first_id` to `classes`."""
     xyz = np.column_stack([columns[name] for name in POSITION])
     xyz[:, :2] -= np.array(keys.beam_centre_mm) / 1000
     ids = _ids(columns.get("id", np.arange(len(xyz), dtype=float)))
     sector, selected = sector_of(np.degrees(np.nan_to_num(np.arctan2(xyz[:, 1], xyz[:, 0]))), keys)
     weight = _weights(keys, ids, xyz, columns.get("weight", np.ones(len(ids))) * selected)
-    lit = weight != 0
+    lit, norms = weight != 0, np.linalg.norm(xyz, axis=1, keepdims=True)
+    directions = np.divide(xyz, norms, np.zeros_like(xyz), where=(norms > 0) & (norms < np.inf))
+    directions = directions[np.argsort(ids), :2].astype(np.float16)
     xyz, weight, sector = xyz[lit], weight[lit], sector[lit]
     distance = np.linalg.norm(xyz, axis=1)
     if not 0.05 <= distance.min() <= distance.max() <= 100:
@@ -148,7 +150,8 @@ def _pixels(keys: Instrument, columns: Columns) -> tuple[int, Array, Array, Floa
     upward = xyz[:, 1] / (np.hypot(xyz[:, 0], xyz[:, 1]) + 1e-9)
     alike = [np.log(a + 1e-12) / 0.004, np.log(distance) / 0.1, upward * keys.gravity, sector]
     total, means = flight.merged(alike, weight, [a, b, c, angular, chromatic, sector])
-    return int(ids.min()), pixels, sectors, np.column_stack([*means[:3], total, *means[3:]])
+    classes = np.column_stack([*means[:3], total, *means[3:]])
+    return int(ids.min()), pixels, sectors, directions, classes
 
 
 def _weights(keys: Instrument, ids: Array, xyz: Floats, weight: Floats) -> Floats:

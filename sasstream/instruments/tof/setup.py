@@ -9,7 +9,7 @@ from sasstream.arrays import Array, Counts, Floats
 from sasstream.config.flight import MICROSECONDS
 from sasstream.errors import BadInput
 from sasstream.instruments.azimuth import least_leeway, sectors, shares_of
-from sasstream.instruments.setup import Counted, Setup, events
+from sasstream.instruments.setup import Counted, Picture, Setup, events
 from sasstream.physics import flight
 from sasstream.physics.arrivals import LATEST, ArrivalCounter, Arrived, Clock
 from sasstream.physics.sampling import Sampling
@@ -76,6 +76,18 @@ class TofSetup(Setup):
         ):
             raise BadInput(f"a spectrum holds {len(self._accepted)} increments, one a cell")
         return replace(super().count(batch), spectrum=np.array(batch.spectrum, np.int64))
+
+    def picture(self, batch: Batch) -> Picture | None:
+        """The banks as the sample sees them, 1 m away, with q in the middle of the band."""
+        if batch.kind != "pixel_tof":
+            return None
+        banks = self._banks
+        rows = np.nan_to_num(batch.data[:, 0].astype(float)) - banks.first_id
+        rows = np.clip(rows, -1, len(banks.pixels) - 1).astype(int) % len(banks.pixels)
+        counts, listed = np.bincount(rows, minlength=len(banks.pixels)), banks.pixels[:, 0] >= 0
+        square = banks.cells[0] * banks.cells[-1]
+        q = np.sqrt(np.abs(banks.pixels[listed, 1:] @ [1 / square, 1, square]))
+        return Picture(*banks.directions.T.astype(float), counts[listed], q)
 
     def layout(self, name: str, held: Layout | None, spectra: list[Counts]) -> Layout:
         """It follows the monitor in steps that the counts set, so a restart finds the same ones."""

@@ -115,16 +115,19 @@ class Cluster:
         where = message.topic(), message.partition(), message.offset()
         return Record(*where, sent, message.value() or b"")
 
-    def offset_at(self, partition: Partition, pulse: float) -> int:
-        """One before which all pulses are earlier. Kafka's own index is by the time of sending."""
-        held = self.held(partition)
+    def offset_at(self, partition: Partition, pulse: float, end: bool = False) -> int:
+        """One before which all pulses are earlier; or as an `end`, from which all are later.
+
+        Kafka's own index is by the time of sending, so this searches the messages themselves.
+        """
+        held, target = self.held(partition), pulse + (DISORDER_NS if end else -DISORDER_NS)
 
         def reaches(offset: int) -> bool:
             for record in self.read(self._probe, partition, range(offset, held.stop)[:_PROBED]):
                 with suppress(BadInput):
                     found = decode(record.value, record.sent)
                     if isinstance(found, Events) and len(found.pulses):
-                        return int(found.pulses.max()) >= pulse - DISORDER_NS
-            return True
+                        return int(found.pulses.max()) >= target
+            return not end  # in doubt, read more
 
         return held.start + bisect_left(held, True, key=reaches)

@@ -8,7 +8,7 @@ from sasstream.config.kafka import Kafka
 from sasstream.errors import BadInput
 from sasstream.formats.ess import Events
 from sasstream.run.messages import Message
-from sasstream.transports.kafka.cluster import DISORDER_NS, Cluster, Partition
+from sasstream.transports.kafka.cluster import Cluster, Partition
 from sasstream.transports.kafka.sorter import Record, Sorter
 
 
@@ -26,7 +26,7 @@ def history(
             return
 
         def read(partition: Partition) -> Iterator[tuple[Record, Events]]:
-            end = cluster.offset_at(partition, stop + 2 * DISORDER_NS)
+            end = cluster.offset_at(partition, stop, end=True)
             offsets = range(cluster.offset_at(partition, start), end)
             for record in cluster.read(cluster.consumer(), partition, offsets):
                 if events := sorter.events(record):
