@@ -104,8 +104,7 @@ class Judge:
         closing = finding.reason == "precise" and streak.firm and not memory.stopped
         closing = closing and not obstacle(snapshot)
         if checkpoint and (closing or events >= REVIEW_GROWTH * memory.reviewed):
-            if memory.evidence:
-                evidence = evidence.restarted(self._fit)
+            evidence = evidence.restarted(self._fit, warm=bool(memory.evidence))
             evidence, memory.reviewed = evidence.reviewed(self._fit), events
             finding, streak = _follow(evidence, oriented, memory, events)
         memory.evidence, memory.streak = evidence, streak

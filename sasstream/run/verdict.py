@@ -24,7 +24,8 @@ def judge_curve(name: str, observations: Sequence[Observation], model: Model, st
     seen = [_pooled(one) if len(one.values) > MOST_POINTS else one for one in observations]
     try:
         with np.errstate(all="ignore"):
-            evidence = Evidence.gather(estimate, seen, model, stop, None).reviewed(estimate)
+            evidence = Evidence.gather(estimate, seen, model, stop, None)
+            evidence = evidence.restarted(estimate, warm=False).reviewed(estimate)
     except (Failure, FloatingPointError) as error:
         raise Failure(f"the fit of {name} failed: {error}") from None
     finding, fit = evidence.finding(), evidence.estimate

@@ -92,8 +92,9 @@ def totals(outcomes):
     yield f"never stopped, by last reason: {dict(others)}"
     for reason in (*sorted(ALARMS), "plateau"):
         yield f"stopped after saying {reason}: {sum(reason in one.said for one in stops)}"
-    close = np.abs(np.log(ratios)) <= np.log(2)
-    yield f"forecast within a factor of 2: {close.sum()} of {len(ratios)}"
+    for factor in (2, 4):
+        close = np.abs(np.log(ratios)) <= np.log(factor)
+        yield f"forecast within a factor of {factor}: {close.sum()} of {len(ratios)}"
 
 
 def main():

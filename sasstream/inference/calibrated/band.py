@@ -24,7 +24,7 @@ class Band(NamedTuple):
     upper: Floats
     width: float
     summary: Summary
-    outside: Floats  # (value, sd) of ln(what lies outside the range, over what lies inside)
+    outside: Floats  # (value, sd) of ln(the share outside the range)
     volume: Floats  # (value, sd) of ln(the volume inside)
 
 
@@ -36,7 +36,7 @@ class Distribution:
     density: Floats
     shares: Floats  # (cells,): in the chosen weighting, of what lies inside the range
     beyond: Floats  # the shares of the whole that lie below and above the range
-    logs: Floats  # the three figures, the odds of lying outside, and the volume
+    logs: Floats  # the three figures, the share outside, and the volume
     slopes: Floats  # (knots, radii + logs)
 
     def band(self, covariance: Floats, stiffness: float) -> Band:
@@ -80,6 +80,6 @@ def distribution(data: Data, w: Floats, resolution: float) -> Distribution:
     inside, outside, volume = parts / sums[:, None]
     figures, gradients = log_figures(cells.edges, inside)
     gradients = (gradients - (gradients @ inside)[:, None]) * inside
-    slopes[:, count:] = (np.vstack([gradients, outside - inside, volume]) @ spline.basis).T
-    logs = np.concatenate([figures, np.log([sums[1] / sums[0], sums[2]])])
+    slopes[:, count:] = (np.vstack([gradients, outside - shares, volume]) @ spline.basis).T
+    logs = np.concatenate([figures, np.log(sums[1:])])
     return Distribution(shown.r_nm, density, inside, shown.sides @ shares, logs, slopes)

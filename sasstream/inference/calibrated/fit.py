@@ -16,13 +16,23 @@ from sasstream.inference.observation import Observation
 
 # Trial steps may overflow. They then cost infinitely much, and are not taken.
 @np.errstate(all="ignore")
-def fit(observations: Sequence[Observation], model: Model, previous: Estimate | None) -> Diagnosed:
-    """Warm-started from `previous`, if that was a fit of the same points."""
+def fit(
+    observations: Sequence[Observation],
+    model: Model,
+    previous: Estimate | None,
+    large: bool = False,
+) -> Diagnosed:
+    """Warm-started from `previous`, if that was a fit of the same points.
+
+    A cold fit may be told to start from `large` particles, beyond what the q range resolves.
+    """
     warm = previous.warm if previous and isinstance(previous.warm, Solution) else None
     data = prepare(observations, model, warm.data.layout if warm else None)
     # Weights that have died for want of a signal would not come back when there is one.
     alive = isinstance(previous, Diagnosed) and previous.diagnosis.signal > 3
-    solution = solve(data, warm if warm and alive and warm.data.layout is data.layout else None)
+    solution = solve(
+        data, warm if warm and alive and warm.data.layout is data.layout else None, large
+    )
     peak = solution.peak
     shown = distribution(data, peak.point.w, model.resolution)
     band = shown.band(peak.covariance, solution.settings.stiffness)

@@ -84,8 +84,9 @@ class Posterior:
         if self.data.poisson:
             near = np.maximum(values, 1)
             excess = point.expected - near
-            ratio = (point.expected + self.variance) / (near + self.variance)
-            misfit = excess.sum() - (values + self.variance) @ np.log(ratio)
+            misfit = (
+                excess - (values + self.variance) * np.log1p(excess / (near + self.variance))
+            ).sum()
         else:
             excess = point.expected - values
             misfit = excess @ (excess / self.variance) / 2

@@ -20,7 +20,7 @@ CAUTION = 0.4
 STIFFEST, SOFTEST = 0.03, 1e-7
 FIRST_STIFFNESS = 1.5e-3
 TILT = 4.0  # by number, how fast the mean falls below the typical size; 3 would keep numbers even
-POWER_PULL = 2.0
+POWER_PULL = 14.0
 FLOOR_GAIN = 0.015  # the smooth error that the particles' signal is always allowed
 
 
@@ -56,8 +56,9 @@ def prior(data: Data, settings: Settings) -> tuple[Floats, Floats]:
         z += spline.projection @ (TILT * np.minimum(plan.log_size - settings.pivot, 0))
     mean, sd = np.zeros((2, len(plan.design)))
     mean[slots.ramps], sd[slots.ramps] = data.floors.repeat(2) - 1, 4
-    # Pulled upwards, so that an upturn goes to the power law and not to a tail of large sizes.
-    mean[slots.power], sd[slots.power] = (data.ceiling + POWER_PULL, -1.2), (3, 0.6)
+    # A tail of sizes can mimic an upturn, so the power law is pulled to take all that it can.
+    # That pull favours steep ones, which the low mean of the exponent evens out.
+    mean[slots.power], sd[slots.power] = (data.ceiling + POWER_PULL, -1.8), (3, 0.6)
     sd[slots.scales], sd[slots.measured] = settings.scale_sd, data.measured_sd
     if plan.model.structure != "none":
         mean[slots.crowding], sd[slots.crowding] = (-1.5, settings.pivot), (1.5, 0.3)

@@ -41,10 +41,10 @@ class Solution:
         return float((narrowing - spread - away @ posterior.precision @ away) / 2 - misfit)
 
 
-def solve(data: Data, previous: Solution | None) -> Solution:
-    """`previous` must have the same layout."""
+def solve(data: Data, previous: Solution | None, large: bool) -> Solution:
+    """`previous` must have the same layout. `large` picks the other of two cold starts."""
     if previous is None:
-        point = _start(data)
+        point = _start(data, large)
         settings, noise = first_settings(data, point), scatter(data, point, 0.3, 0.1)
     else:
         point = evaluate(data, previous.peak.ahead.x)
@@ -75,8 +75,8 @@ def _hastened(
     return used * np.exp(min(max(change / min(max(slope, 0.25), 1), -1.5), 1.5)), (at, change)
 
 
-def _start(data: Data) -> Point:
-    z, theta = first_guess(data)
+def _start(data: Data, large: bool) -> Point:
+    z, theta = first_guess(data, large)
     point = evaluate(data, np.concatenate([data.layout.splines.projection @ z, theta]))
     if (crowded := point.theta[data.layout.slots.crowding]).size:
         crowded[:] = -1.5, first_settings(data, point).pivot

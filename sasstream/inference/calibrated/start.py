@@ -9,8 +9,11 @@ from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, 
 STEPS = 15
 
 
-def first_guess(data: Data) -> tuple[Floats, Floats]:
-    """z (cells,) and θ, from multiplicative updates that weigh each point by its relative error."""
+def first_guess(data: Data, large: bool) -> tuple[Floats, Floats]:
+    """z (cells,) and θ, from multiplicative updates that weigh each point by its relative error.
+
+    With `large`, the lowest q is first put down to particles too large for the q range.
+    """
     plan, owner = data.layout, data.layout.owner
     acceptance, count = data.bases[PARTICLES], len(data.floors)
     noise = np.sqrt(data.variance) + data.poisson
@@ -26,6 +29,11 @@ def first_guess(data: Data) -> tuple[Floats, Floats]:
     # Each size starts at a small share of the most that the data leave room for.
     room = values + 3 * noise
     w = 1 / (shared / room).max(axis=1) / np.append(np.full(len(plan.kernel), 100.0), 3)
+    if large:
+        beyond = plan.grid.r / plan.grid.seen[1]
+        w *= np.append(
+            np.where(beyond > 1, 10 * (beyond < 2.5), 1e-3 + (beyond < 0.3)) + 1e-3, 1e-3
+        )
     b = np.exp(data.floors - 1).repeat(2)
     scales = np.ones(count)
     for _ in range(STEPS):

@@ -4,16 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from sasstream.config.model import Model
 from sasstream.config.stop import Stop
 from sasstream.errors import Failure
+from sasstream.inference.calibrated.fit import fit as fit_calibrated
 from sasstream.inference.calibrated.outlook import log_odds
 from sasstream.inference.diagnosis import Diagnosed
 from sasstream.inference.estimate import Estimate
 from sasstream.inference.observation import Observation
 from sasstream.run.assessment import Finding
 from sasstream.run.rule.forecast import Forecast, forecast
-from sasstream.run.rule.guards import NO_SIGNAL, crowding, guard, hard_spheres
+from sasstream.run.rule.guards import MOST_OUTSIDE, NO_SIGNAL, crowding, guard, hard_spheres
 from sasstream.run.rule.targets import Gap, in_window, widest_gap
 
 Fitter = Callable[[Sequence[Observation], Model, Estimate | None], Estimate]
@@ -40,8 +43,7 @@ class Evidence:
         """Warm-started from `last`. Raises if a fit fails."""
         found = guide = _converged(fit, seen, model, last.estimate if last else None)
         if not isinstance(guide, Diagnosed):
-            calibrated = model.model_copy(update={"method": "calibrated"})
-            guide = _converged(fit, seen, calibrated, last.calibrated if last else None)
+            guide = _converged(fit, seen, _calibrated(model), last.calibrated if last else None)
             assert isinstance(guide, Diagnosed)
         evidence = cls(seen, model, stop, found, guide, widest_gap(stop, found, seen))
         if last and (last.model, last.stop) == (model, stop):
@@ -60,15 +62,24 @@ class Evidence:
         outlook = forecast(self.estimate, self.seen, self.model, self.stop)
         return replace(self, crowded=crowded, crowding=finding, forecast=outlook)
 
-    def restarted(self, fit: Fitter) -> Self:
-        """With a cold fit in place of the warm one, if the warm chain has ended in a side valley."""
-        warm = self.calibrated
-        cold = fit(self.seen, self.model.model_copy(update={"method": "calibrated"}), None)
-        if not (isinstance(cold, Diagnosed) and cold.converged and log_odds(cold, warm) > 2):
-            return self
-        found = cold if self.estimate is warm else self.estimate
-        gap = widest_gap(self.stop, found, self.seen)
-        return replace(self, estimate=found, calibrated=cold, gap=gap)
+    def restarted(self, fit: Fitter, warm: bool) -> Self:
+        """With a fit from another start in place of this one, if that finds a better valley."""
+        best, model = self.calibrated, _calibrated(self.model)
+        if warm:
+            cold = fit(self.seen, model, None)
+            if isinstance(cold, Diagnosed) and cold.converged and log_odds(cold, best) > 2:
+                best = cold
+        # Particles just beyond the range can pass for a broad peak at half their size.
+        found = best.diagnosis
+        doubtful = best.r_nm > found.visible_nm[1] / 2
+        if np.trapezoid(best.density * doubtful, best.r_nm) > 0.03 and found.above < MOST_OUTSIDE:
+            large = fit_calibrated(self.seen, model, None, large=True)
+            needed = -4 if large.diagnosis.above > MOST_OUTSIDE else 2
+            if large.converged and log_odds(large, best) > needed:
+                best = large
+        estimate = best if self.estimate is self.calibrated else self.estimate
+        gap = widest_gap(self.stop, estimate, self.seen)
+        return replace(self, estimate=estimate, calibrated=best, gap=gap)
 
     def finding(self) -> Finding:
         """`precise` here only says that the targets are met."""
@@ -106,3 +117,7 @@ def _converged(
     if not (found := fit(seen, model, None)).converged:
         raise Failure("it did not converge")
     return found
+
+
+def _calibrated(model: Model) -> Model:
+    return model.model_copy(update={"method": "calibrated"})

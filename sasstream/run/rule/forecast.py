@@ -16,7 +16,7 @@ from sasstream.run.assessment import Finding
 from sasstream.run.rule.targets import Gap, figure_error, widest_gap
 
 FACTORS = (1.0, 3.0, 10.0, 100.0, 1e4)  # of the exposure; the last stands for all the beam there is
-PACE = 1.0
+PACE = 1.15  # a band's tails close faster than the linearised model foresees
 NEAR_THE_END = 1.5  # a plateau is called once the gap is within this factor of its limit
 
 
@@ -24,12 +24,12 @@ NEAR_THE_END = 1.5  # a plateau is called once the gap is within this factor of 
 class Forecast:
     """Made from one fit, and good until the counts have grown by half or so."""
 
-    log_ratios: Floats  # of the widest gap, at FACTORS
+    log_ratios: Floats  # of the widest gap at FACTORS, up to a constant
     plateau: Finding | None
 
     def growth(self, ratio: float) -> float | None:
         """The factor on the exposure that brings a gap of this ratio down to 1, if any does."""
-        falls = np.maximum.accumulate(self.log_ratios[0] - self.log_ratios) * PACE
+        falls = np.maximum.accumulate(self.log_ratios[0] - self.log_ratios)
         if not np.log(ratio) < falls[-1]:
             return None
         return float(np.exp(np.interp(np.log(ratio), falls, np.log(FACTORS))))
@@ -52,7 +52,8 @@ def forecast(fit: Estimate, seen: Sequence[Observation], model: Model, stop: Sto
             "plateau",
             f"More beam will not help much: {now} and levels off near {end.value:.2g}; {advice}.",
         )
-    return Forecast(np.log([gap.ratio for gap in gaps]), plateau)
+    pace = PACE if now.key == "width" else 1.0
+    return Forecast(pace * np.log([gap.ratio for gap in gaps]), plateau)
 
 
 def _within_reach(fit: Diagnosed, seen: Sequence[Observation], model: Model, gap: Gap) -> str:

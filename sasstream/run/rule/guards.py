@@ -8,7 +8,7 @@ from sasstream.inference.diagnosis import Diagnosed
 from sasstream.run.assessment import Finding
 
 SIGNAL = 6.0  # standard deviations
-PLAIN = 50.0
+PLAIN = 100.0
 MOST_SCATTER = 0.045
 MOST_BEND = 0.5  # in ln I
 MOST_OUTSIDE = 0.1
@@ -28,16 +28,14 @@ def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
     found = fit.diagnosis
     if finding := crowding or _misfit(fit):
         return finding
-    faint = found.signal < SIGNAL
-    if found.upturn > PLAIN * max(found.signal if faint else 0, 1) and (
-        faint or found.prominence < 1
-    ):
+    swamped = found.prominence < 1 or found.signal < found.upturn / 15
+    if swamped and found.upturn > PLAIN:
         return Finding(
             "out_of_range",
             "The curve is mostly a power law, as from particles larger than "
             f"{found.visible_nm[1]:.3g} nm; measure at lower q.",
         )
-    return NO_SIGNAL if faint or found.prominence < 1 else _outside(fit)
+    return NO_SIGNAL if swamped or found.signal < SIGNAL else _outside(fit)
 
 
 def hard_spheres(model: Model) -> Model | None:
@@ -90,10 +88,10 @@ def _outside(fit: Diagnosed) -> Finding | None:
     share = found.below + found.above
 
     def exceeds(sds: float) -> bool:
-        least = share * (1 - sds * found.outside_sd)
-        return least * (1 - MOST_OUTSIDE) > (1 - share) * MOST_OUTSIDE
+        return share * (1 - sds * found.outside_sd) > MOST_OUTSIDE
 
-    if not exceeds(1):
+    # Tiny particles are so like a background that some always seem to be there.
+    if not (exceeds(1) or found.above > MOST_OUTSIDE):
         return None
     if found.below > found.above:
         where, remedy = f"below {fit.r_nm[0]:.3g} nm", "lower r_min_nm, or measure to higher q"
