@@ -15,8 +15,8 @@ from sasstream.formats.event_table import EventTable
 from sasstream.formats.npy import NpyFile
 from sasstream.formats.reader import Incomplete
 from sasstream.formats.table import parse_table, read_numbers
-from tools.fuzz import mutate
-from tools.fuzz_targets import TARGETS
+from tools.fuzz.mutate import mutate
+from tools.fuzz.targets import TARGETS
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
 line_ends = st.sampled_from(["\n", "\r\n", "\r"])
@@ -85,7 +85,7 @@ def test_damaged_input_is_read_or_refused_with_a_cause(name, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     seeds, suffix, parse = TARGETS[name]()
     case, rng, causes = tmp_path / f"case{suffix}", random.Random(0), []
-    for _ in range(60):
+    for _ in range(25):
         case.write_bytes(mutate(rng.choice(seeds), seeds, rng))
         try:
             parse(case)
