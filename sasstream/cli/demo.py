@@ -25,13 +25,13 @@ class Sample(NamedTuple):
     batch_rate: int = 5  # a second
 
 
-FIRST = Sample("demo", ("lognormal:4:0.15:1", "lognormal:10:0.12:2"), 20_000, 20, 20)
+FIRST = Sample("demo", ("lognormal:4:0.15:1", "lognormal:10:0.12:2"), 80_000, 15, 10)
 # With --stay these follow in turn, each slow enough to be watched.
 FURTHER = (
-    Sample("two sizes", FIRST.sizes, 3000),
-    Sample("silica", ("lognormal:12:0.15",), 500),
-    Sample("three sizes", ("pattern3",), 15_000),
-    Sample("broad latex", ("lognormal:7:0.35",), 1000),
+    Sample("two sizes", FIRST.sizes, 15_000),
+    Sample("silica", ("lognormal:12:0.15",), 3000),
+    Sample("three sizes", ("pattern3",), 20_000),
+    Sample("broad latex", ("lognormal:7:0.35",), 1500),
 )
 MOST_SAMPLES = 200  # so that a forgotten demo does not fill the disk
 CHANGE_SECONDS = 3  # each of the two steps of a sample change

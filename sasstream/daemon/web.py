@@ -59,7 +59,7 @@ class Web(ThreadingHTTPServer):
         must name the port that it reaches. A proxy on port 80 or 443 names none.
         """
         address, port = self.server_address[:2]
-        if not ip_address(address).is_loopback:
+        if not ip_address(str(address)).is_loopback:
             return True
         with suppress(ValueError):
             asked = urlsplit(f"//{host}")

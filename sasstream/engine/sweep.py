@@ -20,7 +20,8 @@ from sasstream.run.trial import Trial
 def sweep(log: Log, widths: Sequence[float]) -> Iterator[Trial]:
     """Each sample at each width, as a replay with that `width` in its [stop] table."""
     config = log.config or Config()
-    stop = config.stop.changed(Stop(width=widths[0]))
+    # Each judge has its own width. This one only makes the table outrank what was recorded.
+    stop = config.stop.changed(Stop(width=1e-9))
     benches: dict[Tracked, _Bench] = {}
     for tracked, last in replace(log, config=config.model_copy(update={"stop": stop})).steps():
         run = tracked.run

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from sasstream.cli.app import app
 from sasstream.engine import archive
 from sasstream.errors import BadInput
+from tests.docs.manual import blocks
 from tests.engine.conftest import Bench
 from tests.sample import TABLES, counts, events
 from tools.harness import toml
@@ -22,10 +23,10 @@ ODD = "\x9b2J\u202e"
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("runs"), TABLES)
-    bench.start("a", stop={"width": 0.12, "max_seconds": 1000})
+    bench.start("silica", stop={"width": 0.12, "max_seconds": 1000})
     for seed, size in enumerate(SIZES):
-        bench.send("a", counts(size, seed), seconds=size / 1000)
-    bench.end("a")
+        bench.send("silica", counts(size, seed), seconds=size / 1000)
+    bench.end("silica")
     bench.start("buffer", role="background")
     bench.send("buffer", counts(100), seconds=1)
     bench.end("buffer")
@@ -48,7 +49,7 @@ def lines(*arguments, status=0):
 
 def test_runs_are_listed_with_the_beam_that_they_saved(bench):
     first, buffer, last = lines("runs", bench.folder)
-    live = bench.status("a")
+    live = bench.status("silica")
     assert (first["run_id"], first["reason"], first["width"]) == (
         live.run_id,
         "precise",
@@ -58,19 +59,19 @@ def test_runs_are_listed_with_the_beam_that_they_saved(bench):
     assert first["spare_seconds"] == pytest.approx(sum(SIZES[live.stopped_at.batches :]) / 1000)
     assert (buffer["saved_seconds"], last["state"], last["events"]) == (None, "open", 500)
     assert lines("runs", bench.folder, "--last", 2) == [buffer, last]
-    assert lines("runs", bench.folder, "--run", "a") == [first]
+    assert lines("runs", bench.folder, "--run", "silica") == [first]
     table = command("runs", bench.folder).stdout.splitlines()
     assert (len(table), all(map(str.isprintable, table))) == (4, True)
 
 
 def test_finished_runs_are_found_without_opening_their_journals(bench, monkeypatch):
     monkeypatch.setattr(archive, "read_journal", None)
-    assert len(lines("runs", bench.folder, "--run", "a")) == 1
+    assert len(lines("runs", bench.folder, "--run", "silica")) == 1
 
 
 def test_listing_leaves_no_file_behind(tmp_path):
     closed = Bench(tmp_path, TABLES)
-    closed.start("a")
+    closed.start("silica")
     closed.close()
     before = sorted(tmp_path.iterdir())
     assert lines("runs", tmp_path)[0]["state"] == "open"
@@ -78,7 +79,7 @@ def test_listing_leaves_no_file_behind(tmp_path):
 
 
 def test_journals_are_listed_past_a_damaged_catalog_and_journal(bench, tmp_path):
-    expected = lines("runs", bench.folder, "--run", "a")
+    expected = lines("runs", bench.folder, "--run", "silica")
     shutil.copy(bench.folder / expected[0]["file"], tmp_path)
     (tmp_path / "catalog.db").write_text("damaged")
     (tmp_path / "z.sqlite").write_text("damaged")
@@ -87,10 +88,10 @@ def test_journals_are_listed_past_a_damaged_catalog_and_journal(bench, tmp_path)
 
 
 def test_report_holds_the_result_and_replaces_nothing(bench, tmp_path):
-    arguments = "report", bench.folder, "--run", "a", "--out", tmp_path / "a.html"
+    arguments = "report", bench.folder, "--run", "silica", "--out", tmp_path / "a.html"
     command(*arguments)
     view = json.loads(re.search('id="view">(.*?)</script>', arguments[-1].read_text())[1])
-    assert view["result"]["density"] == bench.result("a").density.tolist()
+    assert view["result"]["density"] == bench.result("silica").density.tolist()
     assert view["history"]["events"] == np.cumsum(SIZES).tolist()
     with pytest.raises(BadInput, match="--overwrite"):
         command(*arguments)
@@ -116,7 +117,7 @@ def test_bad_request_names_its_cause(bench, tmp_path, monkeypatch, arguments, ca
 
 @pytest.mark.parametrize("source", ["journal", "files"])
 def test_sweep_gives_the_stops_and_results_of_replay(bench, tmp_path, source):
-    log, tables = (bench.folder, "--run", "a"), {}
+    log, tables = (bench.folder, "--run", "silica"), {}
     if source == "files":
         log, tables = (tmp_path / "log",), TABLES
         log[0].mkdir()
@@ -142,9 +143,22 @@ def test_sweep_gives_the_stops_and_results_of_replay(bench, tmp_path, source):
 def test_sweep_sums_the_samples_in_a_table_and_a_plot(bench, tmp_path):
     plot = tmp_path / "sweep.png"
     table = command("sweep", bench.folder, "--width=0.12", "--width=0.001", "--plot", plot).stdout
-    spare = lines("runs", bench.folder, "--run", "a")[0]["spare_seconds"]
+    spare = lines("runs", bench.folder, "--run", "silica")[0]["spare_seconds"]
     share = spare / (sum(SIZES) / 1000 + 1)  # the open run counts, and the buffer does not
     _, wide, narrow = map(str.split, table.splitlines())
     assert wide[:6] == ["0.12", "1", "of", "2", "0", f"{share:.0%}"]
     assert narrow[:6] == ["0.001", "0", "of", "2", "0", "0%"]
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_examples_of_the_manual_run(bench, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").symlink_to(bench.folder)
+    (tmp_path / "sasstream.toml").write_text(toml({"storage": {"directory": "runs"}}))
+    examples = blocks("docs/archive.md")
+    typed = [block.text.split()[1:] for block in examples if block.language == "sh"]
+    listed, _, swept = (command(*arguments).stdout for arguments in typed)
+    shown = [block.text for block in examples if block.language == "text"]
+    for printed, promised in zip((listed, swept), shown, strict=True):
+        assert printed.splitlines()[0].split() == promised.splitlines()[0].split()
+    assert {"silica.html", "sweep.png"} <= {path.name for path in tmp_path.iterdir()}
