@@ -121,14 +121,14 @@ def test_sweep_gives_the_stops_and_results_of_replay(bench, tmp_path, source):
     if source == "files":
         log, tables = (tmp_path / "log",), TABLES
         log[0].mkdir()
-        for seed, size in enumerate(SIZES[:14]):
+        for seed, size in enumerate(SIZES):
             np.save(log[0] / f"a_{seed:03}.npy", events(size, seed))
 
     def config(**stop):
         (path := tmp_path / "c.toml").write_text(toml(tables | {"stop": {"min_batches": 2} | stop}))
         return "--config", path
 
-    trials = lines("sweep", *log, *config(), "--width=0.2", "--width=0.13", "--width=0.001")
+    trials = lines("sweep", *log, *config(), "--width=0.25", "--width=0.14", "--width=0.001")
     assert [trial["reason"] for trial in trials] == ["precise", "precise", None]
     assert trials[0]["stop"]["events"] < trials[1]["stop"]["events"]
     for trial in trials[:2]:
