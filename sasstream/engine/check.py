@@ -9,6 +9,7 @@ import numpy as np
 
 from sasstream.config.root import Config
 from sasstream.engine.engine import Engine
+from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput, refuse
 from sasstream.formats.registry import reader_for
 from sasstream.formats.table import blaming
@@ -37,8 +38,8 @@ class Sample:
     batches: int
     events: int
     outside: int
-    picture: Picture | None  # of the first batch
-    hot: list[tuple[int, int]]  # rows and columns, in that batch
+    picture: Picture | None
+    hot: list[tuple[int, int]]  # rows and columns, in the first frame
     doubts: list[str]
 
 
@@ -82,17 +83,7 @@ def runs_in(
 
 
 def sample_of(path: Path, config: Config) -> Sample:
-    engine, first = Engine(config, None, refuse), None
-    try:
-        for message, _ in islice(read_all([path], config, refuse), SAMPLED_MESSAGES):
-            accepted = engine.accept(message, 0.0)
-            if not first and isinstance(message, Batch) and message.kind != "monitor":
-                first = message, engine.runs.active[accepted.run_id]
-    finally:
-        engine.runs.catalog.close()
-    if not first:
-        raise BadInput(f"{path} holds neither events nor frames", "file")
-    batch, tracked = first
+    tracked, batch = _taken(path, config)
     run, setup = tracked.run, tracked.counter.setup(batch.instrument)
     snapshot, picture, hot = run.snapshot(), setup.picture(batch), []
     doubts = [orientation(snapshot)]
@@ -104,6 +95,24 @@ def sample_of(path: Path, config: Config) -> Sample:
             hot = [divmod(int(i), picture.q.shape[1]) for i in setup.sum_frame(batch).hot]
     counted = snapshot.total.batches, run.events, run.outside
     return Sample(run.name, snapshot.parts, *counted, picture, hot, list(filter(None, doubts)))
+
+
+def _taken(path: Path, config: Config) -> tuple[Tracked, Batch]:
+    """The file's first run, and what to draw: its first frame, or all its sampled events."""
+    engine, drawn, tracked = Engine(config, None, refuse), list[Batch](), None
+    try:
+        for message, _ in islice(read_all([path], config, refuse), SAMPLED_MESSAGES):
+            run_id = engine.accept(message, 0.0).run_id
+            if isinstance(message, Batch) and message.kind != "monitor":
+                tracked = tracked or engine.runs.active[run_id]
+                if not drawn or message.kind != "frame":
+                    drawn.append(message)
+    finally:
+        engine.runs.catalog.close()
+    if not tracked:
+        raise BadInput(f"{path} holds neither events nor frames", "file")
+    data = np.concatenate([each.data for each in drawn if each.instrument == drawn[0].instrument])
+    return tracked, drawn[0].model_copy(update={"data": data})
 
 
 def _off_centre(picture: Picture, setup: PixelSetup) -> str | None:

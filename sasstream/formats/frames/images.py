@@ -107,7 +107,7 @@ class TiffFile(FrameFile):
                 if end > size:
                     raise Incomplete(f"is incomplete: it has {size} of {end} bytes")
                 content = read_range(self.path, min(starts), end - min(starts))
-                yield Stored(content, partial(self._decode, image, content), (page + 1) / pages)
+                yield Stored(content, self._decode(image, content).copy, (page + 1) / pages)
 
     def _decode(self, image: Any, content: bytes) -> dict[str, Any]:
         tags, (columns, rows) = image.tag_v2, image.size
@@ -144,7 +144,7 @@ class EdfFile(FrameFile):
                     raise BadInput(f"states {block.blobsize} bytes for a frame of {size}", "file")
                 content = read_range(self.path, block.start, size)
                 share = (number + 1) / (blocks + image.incomplete_file)
-                yield Stored(content, partial(self._decode, block, header, content), share)
+                yield Stored(content, self._decode(block, header, content).copy, share)
             if image.incomplete_file:
                 raise Incomplete("is incomplete: it ends within a block")
 

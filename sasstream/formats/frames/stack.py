@@ -20,7 +20,7 @@ class Stored(NamedTuple):
     """One frame of a file."""
 
     content: bytes
-    decode: Callable[[], dict[str, Any]]  # to fields of a batch
+    decode: Callable[[], dict[str, Any]]  # to fields of a batch, also once the file is closed
     share: float = 1.0  # of the file, with this frame
     checked: bool = False  # decoding fails unless every byte was written
 
@@ -33,18 +33,20 @@ class FrameFile(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._last = 0, b""  # the frame in hand, which a watcher will ask about next
+        # The frame in hand, since a watcher asks for both its digest and its counts.
+        self._held: tuple[int, Stored] | None = None
 
     @abstractmethod
     def frames(self, first: int) -> Frames:
         """The frames from number `first` on. Raises Incomplete at one that is cut short."""
 
     def pieces(self, position: int | None, finished: bool) -> Iterator[Piece]:
-        first = position or 0
-        for count, stored in enumerate(self.frames(first), first + 1):
+        first, held = position or 0, self._held
+        only = [held[1]] if held and held[0] == first + 1 and held[1].share == 1 else None
+        for count, stored in enumerate(only or self.frames(first), first + 1):
             if not (finished or stored.checked) and may_be_unfilled(self.path, stored.content):
                 raise Incomplete("ends in zeros")
-            self._last = count, stored.content
+            self._held = count, stored
             yield Piece({"kind": "frame"} | stored.decode(), count, stored.share)
 
     def mark(self) -> str:
@@ -58,12 +60,12 @@ class FrameFile(Reader):
         return self._digest_of(1)
 
     def _digest_of(self, position: int) -> str:
-        if self._last[0] == position:
-            return digest(self._last[1])
-        with closing(self.frames(position - 1)) as frames:
-            if (stored := next(frames, None)) is None:
-                raise Incomplete(f"has no frame {position}")
-        return digest(stored.content)
+        if not self._held or self._held[0] != position:
+            with closing(self.frames(position - 1)) as frames:
+                if (stored := next(frames, None)) is None:
+                    raise Incomplete(f"has no frame {position}")
+            self._held = position, stored
+        return digest(self._held[1].content)
 
 
 def checked_shape(shape: Any) -> tuple[int, int]:
