@@ -8,6 +8,7 @@ from warnings import catch_warnings
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from sasstream.arrays import Floats
 from sasstream.errors import BadInput
@@ -73,6 +74,14 @@ def draw_distribution(axes: Axes, result: Result, truth: Floats | None = None) -
     axes.legend(frameon=False)
 
 
+def label_q(axes: Axes) -> None:
+    """Plain numbers on a logarithmic x axis; the default ones overlap on about one decade."""
+    low, high = axes.get_xlim()
+    if 4 < high / low < 300:
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_formatter("{x:g}")
+
+
 def _draw_curves(axes: Axes, below: Axes, result: Result) -> None:
     below.sharex(axes)
     for number, trace in enumerate(result.curves):
@@ -86,6 +95,7 @@ def _draw_curves(axes: Axes, below: Axes, result: Result) -> None:
             below.plot(q, (trace.intensity - trace.fit) / errors, ".", color=colour, ms=3)
     if any((trace.intensity > 0).any() for trace in result.curves):
         axes.set(xscale="log", yscale="log")
+        label_q(below)
     if len(result.curves) > 1:
         for text in axes.legend(frameon=False).get_texts():
             text.set_parse_math(False)
