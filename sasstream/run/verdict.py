@@ -26,7 +26,7 @@ def judge_curve(name: str, observations: Sequence[Observation], model: Model, st
         with np.errstate(all="ignore"):
             evidence = Evidence.gather(estimate, seen, model, stop, None)
             evidence = evidence.restarted(estimate, warm=False).reviewed(estimate)
-    except (Failure, FloatingPointError) as error:
+    except Failure as error:
         raise Failure(f"the fit of {name} failed: {error}") from None
     finding, fit = evidence.finding(), evidence.estimate
     return Result(

@@ -32,7 +32,7 @@ def draw(solution, count, rng):
     def at(x):
         point = evaluate(solution.data, x)
         cost, pull = posterior.cost(point)
-        jacobian, residual, _ = posterior.linearised(point)
+        jacobian, residual = posterior.linearised(point)
         return point, cost, (jacobian @ residual + pull) @ root
 
     state, step, draws = at(peak.point.x), 0.02, []

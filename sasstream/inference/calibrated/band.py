@@ -8,7 +8,7 @@ import numpy as np
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import PARTICLES
-from sasstream.inference.calibrated.splines import add_projection
+from sasstream.inference.calibrated.posterior import Peak
 from sasstream.inference.calibrated.view import reported_range, view
 from sasstream.inference.estimate import Summary
 from sasstream.inference.figures import Z95, band_width, log_figures, summary, weighting
@@ -57,22 +57,23 @@ class Distribution:
         )
 
 
-def distribution(data: Data, w: Floats, resolution: float) -> Distribution:
+def distribution(data: Data, peak: Peak, resolution: float) -> Distribution:
     plan = data.layout
     cells, spline = plan.grid, plan.splines
-    volumes = w * cells.log_steps
-    detected = plan.kernel @ data.bases[PARTICLES] / cells.log_steps
+    volumes = peak.point.w * cells.log_steps
+    by_events = plan.model.weighting == "intensity"
+    detected = plan.kernel @ data.bases[PARTICLES] / cells.log_steps if by_events else cells.r
     shares = volumes * weighting(plan.model, cells.r, detected)
     shares /= shares.sum()
     shown = view(cells, *reported_range(cells, plan.model, shares), resolution)
 
-    density = shares @ shown.blur
-    area = density @ shown.areas
-    density /= area
-    count = len(density)
+    count = len(shown.r_nm)
     slopes = np.zeros((len(spline), count + 5))
-    add_projection(slopes, spline.first, spline.weights, shares / area, shown.blur)
-    slopes[:, :count] -= np.outer(slopes[:, :count] @ shown.areas, density)
+    spline.project(slopes, shares, shown.blur, shown.spans)
+    areas = slopes[:, :count] @ shown.areas
+    slopes /= areas.sum()
+    density = slopes[:, :count].sum(axis=0) + 1e-300  # the splines sum to 1
+    slopes[:, :count] -= np.outer(areas / areas.sum(), density)
 
     # Each of these is a logarithm of a sum, whose slope in z is each cell's share of that sum.
     parts = np.array([shares * shown.inside, shares * (1 - shown.inside), volumes * shown.inside])
@@ -82,4 +83,10 @@ def distribution(data: Data, w: Floats, resolution: float) -> Distribution:
     gradients = (gradients - (gradients @ inside)[:, None]) * inside
     slopes[:, count:] = (np.vstack([gradients, outside - shares, volume]) @ spline.basis).T
     logs = np.concatenate([figures, np.log(sums[1:])])
+
+    # The slopes must stay with the covariance, but the values can take the solver's last step.
+    moves = (peak.ahead.x - peak.point.x)[: len(spline)] @ slopes
+    density *= np.exp(moves[:count] / density)
+    density /= density @ shown.areas
+    logs += moves[count:]
     return Distribution(shown.r_nm, density, inside, shown.sides @ shares, logs, slopes)

@@ -34,14 +34,14 @@ def fit(
         data, warm if warm and alive and warm.data.layout is data.layout else None, large
     )
     peak = solution.peak
-    shown = distribution(data, peak.point.w, model.resolution)
+    shown = distribution(data, peak, model.resolution)
     band = shown.band(peak.covariance, solution.settings.stiffness)
 
-    fitted = peak.point.expected + data.offset
+    fitted = peak.ahead.expected + data.offset
     expected = tuple(np.zeros(len(seen.values)) for seen in observations)
     for index, seen in enumerate(observations):
         expected[index][seen.acceptance > 0] = fitted[data.layout.owner == index]
-    variance = data.variance + data.counting(peak.point.expected)
+    variance = data.variance + data.counting(peak.ahead.expected)
     return Diagnosed(
         r_nm=shown.r_nm,
         density=shown.density,
@@ -50,7 +50,7 @@ def fit(
         width=band.width,
         summary=band.summary,
         expected=expected,
-        chi2=float(np.mean((data.values - peak.point.expected) ** 2 / variance)),
+        chi2=float(np.mean((data.values - peak.ahead.expected) ** 2 / variance)),
         converged=peak.gain < 1 and bool(np.isfinite(band.width)),
         warm=solution,
         diagnosis=diagnose(solution, shown, band),

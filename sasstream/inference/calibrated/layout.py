@@ -51,6 +51,7 @@ class Layout:
     q_sigma: Floats
     owner: Counts  # (points,): which observation
     kernel: Floats  # (cells, points), per unit of volume per unit of ln r
+    spans: Counts  # (cells, 2): each row of the kernel is full
     reference: Floats  # (points,): what an even distribution of unit volume scatters
     curves: Floats  # (3, points): the ramps and the power law
     design: Floats  # (parameters, terms, points)
@@ -97,6 +98,7 @@ def layout(samplings: tuple[Sampling, ...], measured: tuple[int, ...], model: Mo
         q_sigma=np.concatenate([sampling.sigma for sampling in samplings]),
         owner=owner,
         kernel=table,
+        spans=np.tile([0, len(q)], (len(table), 1)),
         reference=table.sum(axis=0) / cells.log_steps.sum(),
         curves=curves,
         design=design,

@@ -68,7 +68,7 @@ def smooth_error(peak: Peak, count: int, used: float) -> tuple[float, bool]:
     """
     variances, vectors, _ = dsyev(peak.covariance[-count:, -count:] / used**2)
     values = 1 / (variances * used**2)
-    pull = (values * (peak.point.x[-count:] @ vectors)) ** 2
+    pull = (values * (peak.ahead.x[-count:] @ vectors)) ** 2
     spread = 1 + np.outer(_GAINS, np.maximum(values - used**-2, 0))
     evidence = (_GAINS * ((1 / spread) @ pull) - np.log(spread).sum(axis=1)) / 2
     # Its root mean square: an error that the data cannot rule out must not pass for particles.

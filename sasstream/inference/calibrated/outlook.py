@@ -23,7 +23,7 @@ def foresee(
     falling = np.maximum(1 - solution.noise.lasting / total, 0)
     falling *= np.array(growing)[data.layout.owner]
     gains = len(data.layout.splines) + np.arange(len(peak.point.theta))[data.layout.slots.gain]
-    shown = distribution(data, peak.point.w, resolution)
+    shown = distribution(data, peak, resolution)
     bands = []
     for factor in factors:
         jacobian = peak.jacobian / np.sqrt(1 - falling * (1 - 1 / factor))

@@ -10,10 +10,9 @@ from sasstream.arrays import Floats
 from sasstream.inference.calibrated.crowding import crowding
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import PARTICLES
-from sasstream.inference.calibrated.splines import add_gram, add_projection
 
 MAX_STEPS = 60
-DAMPING = 0.6  # the full curvature of exp would let a weight fall by only 1 a step
+DAMPING = 0.55  # the full curvature of exp would let a weight fall by only 1 a step
 STEP_CAP = 3.0  # in the logarithm of any weight
 
 
@@ -98,11 +97,11 @@ class Posterior:
         """Climb by Fisher scoring until a step would gain less than `tolerance`."""
         cost, pull = self.cost(point)
         for left in reversed(range(MAX_STEPS)):
-            jacobian, residual, pushed = self.linearised(point)
+            jacobian, residual = self.linearised(point)
             fisher = jacobian @ jacobian.T
             fisher += self.precision
             gradient = jacobian @ residual
-            step = self._step(fisher, gradient, pull, pushed)
+            step = self._step(fisher, gradient, pull)
             gain = -float(step @ (gradient + pull)) / 2
             moved = self._advance(point, cost, step, gain)
             if moved is None or not left or gain < tolerance:
@@ -110,27 +109,32 @@ class Posterior:
             point, cost, pull = moved
         return Peak(point, moved[0] if moved else point, jacobian, inverse(fisher), gain)
 
-    def linearised(self, point: Point) -> tuple[Floats, Floats, Floats]:
-        """The Jacobian and the residuals in standard deviations, and the misfit's slope in z."""
+    def linearised(self, point: Point) -> tuple[Floats, Floats]:
+        """The Jacobian and the residuals, in standard deviations."""
         plan, knots = self.data.layout, len(self.data.layout.splines)
         weight = (self.variance + self.data.counting(point.expected)) ** -0.5
         residual = (point.expected - self.data.values) * weight
         jacobian = np.zeros((len(point.x), len(weight)))
-        add_projection(jacobian, plan.splines.first, plan.splines.weights, point.w, plan.kernel)
+        plan.splines.project(jacobian, point.w, plan.kernel, plan.spans)
         jacobian[:knots] *= point.factor * weight
         np.einsum("ptk,tk->pk", plan.design, point.terms * weight, out=jacobian[knots:])
         if (crowded := point.theta[plan.slots.crowding]).size:
             nudged = np.log(crowding(plan, crowded + 1e-4 * np.eye(3, 2)))
             slopes = (nudged[:2] - nudged[2]) / 1e-4
             jacobian[knots:][plan.slots.crowding] = slopes * point.terms[PARTICLES] * weight
-        return jacobian, residual, point.w * (plan.kernel @ (point.factor * weight * residual))
+        return jacobian, residual
 
-    def _step(self, fisher: Floats, gradient: Floats, pull: Floats, pushed: Floats) -> Floats:
+    def _step(self, fisher: Floats, gradient: Floats, pull: Floats) -> Floats:
         """Newton's, with the curvature of exp added wherever the data push a weight down."""
         plan, hessian = self.data.layout, fisher.copy()
-        add_gram(hessian, plan.splines.first, plan.splines.weights, np.maximum(pushed, 0) * DAMPING)
-        amplitudes = slice(len(plan.splines), len(plan.splines) + plan.slots.power.start + 1)
-        hessian.reshape(-1)[:: len(hessian) + 1][amplitudes] += np.maximum(gradient[amplitudes], 0)
+        first = len(plan.splines) + plan.slots.power.start
+        hessian.reshape(-1)[:: len(hessian) + 1][:first] += DAMPING * np.maximum(
+            gradient[:first], 0
+        )
+        power = slice(first, first + 2)
+        if gradient[first] > 0:  # as if they pushed at one q, where the exponent has its lever
+            lever = np.array([1, np.clip(gradient[first + 1] / gradient[first], -8, 0)])
+            hessian[power, power] += DAMPING * gradient[first] * np.outer(lever, lever)
         step: Floats = -dpotrs(_cholesky(hessian), gradient + pull, lower=True)[0]
         return step
 

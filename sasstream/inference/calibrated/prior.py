@@ -10,7 +10,7 @@ import numpy as np
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import PARTICLES
-from sasstream.inference.calibrated.noise import FLOOR, FIRST_GAIN, smooth_error
+from sasstream.inference.calibrated.noise import FIRST_GAIN, FLOOR, smooth_error
 from sasstream.inference.calibrated.posterior import Peak, Point
 
 ROOM = 150.0
@@ -38,10 +38,10 @@ class Settings(NamedTuple):
         """Under 1, the two give much the same fit."""
         return float(
             max(
-                abs(np.log(self.stiffness / other.stiffness)) / 0.1,
+                abs(np.log(self.stiffness / other.stiffness)) / 0.15,
                 abs(self.level - other.level) / 0.3,
                 abs(self.pivot - other.pivot) / 0.1,
-                abs(np.log(self.gain / other.gain)) / 0.4,
+                abs(np.log(self.gain / other.gain)) / 0.7,
                 *np.abs(np.log(self.scale_sd / other.scale_sd)) / 0.3,
             )
         )

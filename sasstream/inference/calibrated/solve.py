@@ -11,7 +11,10 @@ from sasstream.inference.calibrated.prior import Settings, first_settings, learn
 from sasstream.inference.calibrated.start import first_guess
 
 MAX_ROUNDS = 30
-TOLERANCE, ROUGH_TOLERANCE = 0.04, 3.0  # in ln of the posterior
+# What a further step may still gain, in ln of the posterior.
+TOLERANCE = 0.06
+FIRST_COLD = 3.0
+FIRST_WARM = 0.4  # the chain itself takes the further steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ def solve(data: Data, previous: Solution | None, large: bool) -> Solution:
     for count in range(MAX_ROUNDS):
         rough = not (previous or count)
         posterior = Posterior(data, noise.variance, *prior(data, settings))
-        peak = posterior.peak(point, ROUGH_TOLERANCE if rough else TOLERANCE)
+        peak = posterior.peak(point, TOLERANCE if count else FIRST_COLD if rough else FIRST_WARM)
         point, used = peak.ahead, settings
         settings = learned(data, peak, used, posterior.mean, rough)
         stiffness, last = _hastened(used.stiffness, settings.stiffness, last)

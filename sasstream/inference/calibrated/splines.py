@@ -1,4 +1,4 @@
-"""The cubic splines z = B c, and the products with B that dominate an update."""
+"""The cubic splines z = B c, and the product with B that dominates an update."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,10 @@ class Splines:
     def __len__(self) -> int:
         return len(self.projection)
 
+    def project(self, out: Floats, w: Floats, rows: Floats, spans: Counts) -> None:
+        """out += Bᵀ diag(w) rows. `spans` (cells, 2) say where each row begins and ends."""
+        _project(out, self.first, self.weights, w, rows, spans)
+
 
 def splines(cells: int, spacing: int) -> Splines:
     """With a knot every `spacing` cells."""
@@ -48,25 +52,17 @@ def splines(cells: int, spacing: int) -> Splines:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def add_projection(out: Floats, first: Counts, weights: Floats, w: Floats, rows: Floats) -> None:
-    """out += Bᵀ diag(w) rows."""
+def _project(
+    out: Floats, first: Counts, weights: Floats, w: Floats, rows: Floats, spans: Counts
+) -> None:
     for cell in range(rows.shape[0]):
         row, k = rows[cell], first[cell]
         a, b = weights[cell, 0] * w[cell], weights[cell, 1] * w[cell]
         c, d = weights[cell, 2] * w[cell], weights[cell, 3] * w[cell]
-        for point in range(row.shape[0]):
+        # Unsigned, so that the loop need not allow for negative indices and is vectorised.
+        for point in range(np.uint64(spans[cell, 0]), np.uint64(spans[cell, 1])):
             value = row[point]
             out[k, point] += a * value
             out[k + 1, point] += b * value
             out[k + 2, point] += c * value
             out[k + 3, point] += d * value
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def add_gram(out: Floats, first: Counts, weights: Floats, w: Floats) -> None:
-    """out += Bᵀ diag(w) B."""
-    for cell in range(w.shape[0]):
-        k = first[cell]
-        for i in range(4):
-            for j in range(4):
-                out[k + i, k + j] += weights[cell, i] * weights[cell, j] * w[cell]

@@ -6,7 +6,8 @@ from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
 from sasstream.inference.calibrated.layout import FALLING, MEASURED, PARTICLES, POWER, RISING
 
-STEPS = 15
+STEPS = 25
+STRIDE = 3  # cells
 
 
 def first_guess(data: Data, large: bool) -> tuple[Floats, Floats]:
@@ -25,12 +26,12 @@ def first_guess(data: Data, large: bool) -> tuple[Floats, Floats]:
     own = owner == np.arange(count)[:, None]
     ramps = (own[:, None] * data.bases[[FALLING, RISING]]).reshape(2 * count, -1)
     measured = data.bases[MEASURED:].sum(axis=0)
-    shared = np.vstack([plan.kernel * acceptance, data.bases[POWER]])
+    shared = np.vstack([plan.kernel[::STRIDE] * acceptance, data.bases[POWER]])
     # Each size starts at a small share of the most that the data leave room for.
     room = values + 3 * noise
-    w = 1 / (shared / room).max(axis=1) / np.append(np.full(len(plan.kernel), 100.0), 3)
+    w = 1 / (shared / room).max(axis=1) / np.append(np.full(len(shared) - 1, 100 / STRIDE), 3)
     if large:
-        beyond = plan.grid.r / plan.grid.seen[1]
+        beyond = plan.grid.r[::STRIDE] / plan.grid.seen[1]
         w *= np.append(
             np.where(beyond > 1, 10 * (beyond < 2.5), 1e-3 + (beyond < 0.3)) + 1e-3, 1e-3
         )
@@ -49,4 +50,5 @@ def first_guess(data: Data, large: bool) -> tuple[Floats, Floats]:
     theta[plan.slots.ramps] = np.log(b + np.exp(data.floors - 8).repeat(2))
     theta[plan.slots.power.start] = np.log(w[-1] + 1e-100)
     theta[plan.slots.scales] = np.log(scales[1:])
-    return np.log(w[:-1] + 1e-100), theta
+    z = np.interp(plan.grid.r, plan.grid.r[::STRIDE], np.log(w[:-1] / STRIDE + 1e-100))
+    return z, theta

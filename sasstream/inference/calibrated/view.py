@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sasstream.arrays import Floats
+from sasstream.arrays import Counts, Floats
 from sasstream.config.model import Model
 from sasstream.inference.calibrated.grid import Grid
 
@@ -20,6 +20,7 @@ class View:
 
     r_nm: Floats
     blur: Floats  # (cells, radii): from each cell's share to the density per nm
+    spans: Counts  # (cells, 2): the radii that each cell's blur reaches
     areas: Floats  # (radii,): weights of the trapezoid rule
     inside: Floats  # (cells,): how much of each cell lies in the range
     sides: Floats  # (2, cells): and how much below and above it
@@ -54,6 +55,7 @@ def view(cells: Grid, low: float, high: float, resolution: float) -> View:
     return View(
         r_nm=r_nm,
         blur=np.exp(-np.minimum((apart / sd) ** 2 / 2, 60)) / (sd * r_nm * np.sqrt(2 * np.pi)),
+        spans=np.searchsorted(r_nm, cells.r[:, None] * np.exp(sd * [-7, 7])),
         areas=np.convolve(np.diff(r_nm), [0.5, 0.5]),
         inside=inside,
         sides=np.array([below, above]),

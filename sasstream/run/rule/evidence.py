@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -32,7 +33,7 @@ class Evidence:
     estimate: Estimate
     calibrated: Diagnosed  # guards every method
     gap: Gap
-    crowded: Diagnosed | None = None  # the same data, fitted with hard spheres
+    crowded: Estimate | None = None  # the same data, fitted with hard spheres
     crowding: Finding | None = None
     forecast: Forecast | None = None
 
@@ -56,27 +57,25 @@ class Evidence:
         found, crowded, finding = self.calibrated.diagnosis, None, None
         doubtful = self.gap.ratio < 1.5 or found.scatter > 0.02 or found.smooth_error > 0.02
         if (rival := hard_spheres(self.model)) and self.stop.needs_sizes and doubtful:
-            crowded = fit(self.seen, rival, self.crowded)
-            assert isinstance(crowded, Diagnosed)
-            finding = crowding(self.calibrated, crowded)
+            crowded = _attempt(fit, self.seen, rival, self.crowded)
+            finding = crowding(self.calibrated, crowded) if isinstance(crowded, Diagnosed) else None
         outlook = forecast(self.estimate, self.seen, self.model, self.stop)
         return replace(self, crowded=crowded, crowding=finding, forecast=outlook)
 
     def restarted(self, fit: Fitter, warm: bool) -> Self:
         """With a fit from another start in place of this one, if that finds a better valley."""
         best, model = self.calibrated, _calibrated(self.model)
-        if warm:
-            cold = fit(self.seen, model, None)
-            if isinstance(cold, Diagnosed) and cold.converged and log_odds(cold, best) > 2:
-                best = cold
+        cold = _attempt(fit, self.seen, model, None) if warm else None
+        if isinstance(cold, Diagnosed) and log_odds(cold, best) > 2:
+            best = cold
         # Particles just beyond the range can pass for a broad peak at half their size.
         found = best.diagnosis
         doubtful = best.r_nm > found.visible_nm[1] / 2
         if np.trapezoid(best.density * doubtful, best.r_nm) > 0.03 and found.above < MOST_OUTSIDE:
-            large = fit_calibrated(self.seen, model, None, large=True)
-            needed = -4 if large.diagnosis.above > MOST_OUTSIDE else 2
-            if large.converged and log_odds(large, best) > needed:
-                best = large
+            large = _attempt(partial(fit_calibrated, large=True), self.seen, model, None)
+            if isinstance(large, Diagnosed):
+                needed = -4 if large.diagnosis.above > MOST_OUTSIDE else 2
+                best = large if log_odds(large, best) > needed else best
         estimate = best if self.estimate is self.calibrated else self.estimate
         gap = widest_gap(self.stop, estimate, self.seen)
         return replace(self, estimate=estimate, calibrated=best, gap=gap)
@@ -86,10 +85,12 @@ class Evidence:
         if all(one.sigma is not None and (one.values < 4 * one.sigma).all() for one in self.seen):
             return NO_SIGNAL  # as when too much was subtracted from a curve
         concern = guard(self.calibrated, self.crowding)
-        if concern and (self.stop.needs_sizes or concern.reason == "no_signal"):
+        if concern and not (self.stop.needs_sizes or concern.reason == "no_signal"):
+            concern = None
+        if concern and concern.reason != "collecting":
             return concern
         if self.gap.ratio <= 1:
-            return Finding("precise", f"The target is met: {self.gap}.")
+            return concern or Finding("precise", f"The target is met: {self.gap}.")
         if self.stop.intensity_error and not any(in_window(self.stop, o).any() for o in self.seen):
             return Finding(
                 "out_of_range",
@@ -108,15 +109,22 @@ def _converged(
     fit: Fitter, seen: Sequence[Observation], model: Model, previous: Estimate | None
 ) -> Estimate:
     """A warm start that leads nowhere gets a second try, cold."""
-    if previous:
-        try:
-            if (found := fit(seen, model, previous)).converged:
-                return found
-        except FloatingPointError:
-            pass
-    if not (found := fit(seen, model, None)).converged:
+    found = _attempt(fit, seen, model, previous)
+    if previous and not found:
+        found = _attempt(fit, seen, model, None)
+    if not found:
         raise Failure("it did not converge")
     return found
+
+
+def _attempt(
+    fit: Fitter, seen: Sequence[Observation], model: Model, previous: Estimate | None
+) -> Estimate | None:
+    try:
+        found = fit(seen, model, previous)
+    except (FloatingPointError, np.linalg.LinAlgError):
+        return None
+    return found if found.converged else None
 
 
 def _calibrated(model: Model) -> Model:

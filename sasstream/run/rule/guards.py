@@ -47,7 +47,7 @@ def hard_spheres(model: Model) -> Model | None:
 
 def crowding(fit: Diagnosed, crowded: Diagnosed) -> Finding | None:
     """Hard spheres must be plainly there, and must explain what the dilute fit could not."""
-    if not (crowded.converged and crowded.diagnosis.crowding):
+    if not crowded.diagnosis.crowding:
         return None
     dilute, rival = fit.diagnosis, crowded.diagnosis
     fraction = crowded.diagnosis.crowding.volume_fraction
@@ -86,19 +86,17 @@ def _misfit(fit: Diagnosed) -> Finding | None:
 def _outside(fit: Diagnosed) -> Finding | None:
     found = fit.diagnosis
     share = found.below + found.above
-
-    def exceeds(sds: float) -> bool:
-        return share * (1 - sds * found.outside_sd) > MOST_OUTSIDE
-
+    certain = share * (1 - 3 * found.outside_sd) > MOST_OUTSIDE
     # Tiny particles are so like a background that some always seem to be there.
-    if not (exceeds(1) or found.above > MOST_OUTSIDE):
+    doubtful = max(found.above, share * (1 - found.outside_sd)) > 1.3 * MOST_OUTSIDE
+    if not (doubtful or certain):
         return None
     if found.below > found.above:
         where, remedy = f"below {fit.r_nm[0]:.3g} nm", "lower r_min_nm, or measure to higher q"
     else:
         where, remedy = f"above {fit.r_nm[-1]:.3g} nm", "raise r_max_nm, or measure to lower q"
-    if not exceeds(3):
-        return Finding("collecting", f"It is not yet clear how much lies {where}; keep counting.")
+    if not certain:
+        return Finding("collecting", f"Some {share:.0%} may lie {where}; count on, or {remedy}.")
     return Finding(
         "out_of_range",
         f"About {share:.0%} of the distribution lies outside the reported radii, mostly {where}; "

@@ -14,6 +14,7 @@ HOLD: dict[Reason, float] = {
     "drift": 1.0,
 }
 PLAINLY = 0.8  # of the target
+HOPELESS = 2.25
 LEAST_FOR_NO_SIGNAL = 100_000  # events
 
 
@@ -29,8 +30,12 @@ class Streak(NamedTuple):
         since = self.since if same else events
         # A look at mostly new counts is not the luckiest of many, so a plain result needs no more.
         fresh = events >= 2 * self.events
-        plain = ratio <= PLAINLY if reason == "precise" else reason in ("misfit", "out_of_range")
-        firm = (same and self.firm) or (fresh and plain) or events >= HOLD.get(reason, 1) * since
+        plain = {"precise": ratio <= PLAINLY, "plateau": ratio >= HOPELESS, "no_signal": False}
+        firm = (
+            (same and self.firm)
+            or (fresh and plain.get(reason, True))
+            or events >= HOLD.get(reason, 1) * since
+        )
         if reason == "no_signal":
             firm = firm and events >= LEAST_FOR_NO_SIGNAL
         return Streak(reason, since, events, firm)
