@@ -1,6 +1,7 @@
 """Where the runs are: in memory while they change, and otherwise only in their journals."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -51,6 +52,8 @@ class Registry:
         return found
 
     def loaded(self, run_id: str) -> Tracked | None:
+        if run_id in self._finished and not self._journals[run_id].path.exists():  # moved away
+            del self._finished[run_id], self._journals[run_id]
         return self.active.get(run_id) or self._finished.get(run_id)
 
     def get(self, listed: Listed) -> Tracked:
@@ -65,8 +68,10 @@ class Registry:
     def activate(self, listed: Listed) -> Tracked:
         """The run, ready to be changed."""
         tracked = self.get(listed)
-        if self._finished.pop(listed.run_id, None):
-            self.active[listed.run_id] = tracked
+        if listed.run_id in self._finished:
+            if not os.access(path := self._journals[listed.run_id].path, os.W_OK):
+                raise BadInput(f"the journal {path} is read-only; start a new run", "file")
+            self.active[listed.run_id] = self._finished.pop(listed.run_id)
             self.catalog.put(listed._replace(final=None))
         return tracked
 

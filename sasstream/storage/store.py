@@ -6,6 +6,7 @@ import re
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sasstream.errors import Failure
@@ -38,6 +39,8 @@ class Store:
         _warn_if_networked(folder)
         for draft in folder.glob(f"{'[0-9]' * 8}-*{DRAFT}"):
             draft.unlink()  # never acknowledged
+        for left in folder.glob(f"*{SUFFIX}-journal"):
+            _roll_back(left.with_suffix(SUFFIX))
         self.catalog = _open_catalog(folder / "catalog.db")
         present = [path.name for path in journals_in(folder)]
         finished = self.catalog.files()
@@ -94,6 +97,13 @@ class Store:
             journal.close() if commit else journal.abandon()
         self.catalog.close()
         self._lock.close()
+
+
+def _roll_back(path: Path) -> None:
+    """A crash on entering or leaving WAL mode leaves a log that only a writer can clear."""
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as db:
+        db.execute("PRAGMA user_version")
 
 
 def _open_catalog(path: Path) -> Catalog:

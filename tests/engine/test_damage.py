@@ -73,3 +73,28 @@ def test_lost_catalog_is_rebuilt(bench, content):
     bench.open()
     assert bench.result("ended").model_dump_json() == before
     assert (bench.status(None).run, bench.status("open").events) == ("open", 400)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_journal_of_an_ended_run_may_be_moved_away_before_a_late_batch(bench, tmp_path, exact):
+    record(bench, "a")
+    run_id = bench.end("a").run_id
+    bench.judge()
+    min(bench.folder.glob("*.sqlite")).rename(tmp_path / "archived.sqlite")
+    bench.send("a", counts(5), source="s", seq=40, run_id=run_id if exact else None)
+    bench.open()
+    assert (bench.status("a").events, len(list(bench.folder.glob("*.sqlite")))) == (5, 1)
+
+
+def test_crash_while_a_journal_changes_its_mode_loses_nothing(bench, tmp_path):
+    """SQLite makes that change under a rollback log, which only a writer can clear."""
+    record(bench, "a")
+    bench.close()
+    with closing(sqlite3.connect(path := min(bench.folder.glob("*.sqlite")))) as db:
+        db.execute("PRAGMA synchronous = OFF")  # so the log is valid from its first byte
+        db.execute("INSERT INTO bookmarks VALUES ('', 0, '')")
+        log = path.with_name(f"{path.name}-journal")
+        left = log.read_bytes()
+    log.write_bytes(left)
+    bench.open()
+    assert (bench.reports, bench.status("a").events) == ([], 400)
