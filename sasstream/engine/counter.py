@@ -61,7 +61,7 @@ class Counter:
             geometry_of(settings.instrument(name))  # a bad file shows now, not at the first batch
             self._setups.pop(name, None)
             self._settled.pop(name, None)
-            if isinstance(message, Amend) and self._run.layout(name):
+            if not message.resume and self._run.layout(name):
                 entries += filter(None, [self._layout(name, self._setup(settings, name))])
         return entries
 

@@ -41,6 +41,14 @@ class Accepted(NamedTuple):
     missing: int = 0  # batches that this one skipped
 
 
+def _earlier(last: Binned | None, now: Binned) -> Binned | None:
+    """Totals that `now` may still hold, since a start clears no histogram memory."""
+    if not (last and last.cumulative and now.cumulative):
+        return None
+    alike = last.instrument == now.instrument and last.counts.shape == now.counts.shape
+    return replace(last, earlier=None) if alike else None
+
+
 class Engine:
     """One thread uses it. Nothing that it accepts is safe until the store has committed."""
 
@@ -176,11 +184,12 @@ class Engine:
                     if batch.resent and journal.find(batch.source, batch.seq):
                         return before, binned
                     first = journal.next_seq(batch.source) or 0
+                    last = journal.find(batch.source, first - 1)
             except BadInput as damage:
                 self._report(damage)
             else:
                 if first <= (batch.seq or 0):
-                    return None, replace(binned, first_seq=first)
+                    return None, replace(binned, first_seq=first, earlier=_earlier(last, binned))
         return None, binned
 
     def _start(self, start: Start, arrival: float) -> Accepted:
@@ -207,6 +216,7 @@ class Engine:
         for entry in entries:
             tracked.take(entry, arrival)
         self._links.link(tracked, arrival, afresh=message.model_fields_set)
+        self.changed |= dict.fromkeys(self._links.relink(tracked.run.name, arrival))
         return Accepted(listed.run_id)
 
     def _end(self, listed: Listed, arrival: float) -> Accepted:

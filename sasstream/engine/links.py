@@ -33,10 +33,14 @@ class Links:
                 reopened.append(self._runs.activate(listed))
             except BadInput as damage:
                 self._report(damage)
+        return [*reopened, *self.relink(name, arrival)]
+
+    def relink(self, name: str, arrival: float) -> list[Tracked]:
+        """Update the active runs that name this one. Returns those that changed."""
         naming = [
             t for t in self._runs.active.values() if name in t.run.settings.references.values()
         ]
-        return [*reopened, *(tracked for tracked in naming if self.link(tracked, arrival))]
+        return [tracked for tracked in naming if self.link(tracked, arrival)]
 
     def refresh(self, now: float) -> list[Tracked]:
         """Follow the backgrounds that are still counting. Returns the runs that changed."""
@@ -98,5 +102,5 @@ def _events(reference: Reference) -> int:
 
 
 def _identity(reference: Reference) -> tuple[object, ...]:
-    exposures = [(part.seconds, part.monitor) for part in reference.parts]
+    exposures = [(p.seconds, p.monitor, p.acceptance.tobytes()) for p in reference.parts]
     return reference.role, reference.run_id, reference.transmission, _events(reference), exposures

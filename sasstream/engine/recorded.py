@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sasstream.config.root import Config, Recipe
 from sasstream.config.section import Section
 from sasstream.engine.links import link
@@ -136,7 +138,11 @@ class Rerun:
                 "geometry need the raw events, which raw = true in [storage] records",
                 "config",
             ) from None
-        return [*filter(None, [layout]), replace(again, first_seq=binned.first_seq)]
+        earlier = binned.earlier
+        if earlier and not np.array_equal(again.counts, binned.counts):
+            earlier = again  # the last run's totals are in other bins, so counting begins here
+        again = replace(again, first_seq=binned.first_seq, earlier=earlier)
+        return [*filter(None, [layout]), again]
 
     def _batch(self, journal: JournalReader, number: int, binned: Binned) -> Batch:
         """As it came if it was recorded raw, and otherwise as counts."""

@@ -61,6 +61,7 @@ class Binned:
     span: tuple[float, float] | None = None  # in place of `seconds`
     bank: str | None = None
     sparse: bool = False  # gaps in `seq` are no loss
+    earlier: "Binned | None" = None  # the source's last totals in the last run of this name
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import ConfigDict, Field, JsonValue, StringConstraints, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from sasstream.config.bins import MAX_BINS
@@ -13,6 +13,7 @@ from sasstream.config.section import ConfigPath, Section
 from sasstream.config.stop import Stop
 
 MAX_NAME = 512
+MAX_DEPTH = 100
 Name = Annotated[
     str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")
 ]
@@ -104,14 +105,26 @@ class Settings(Addressed):
     """The run that measured the buffer or empty cell."""
     dark: Name | None = None
     """The run that measured the blocked beam."""
+    resume: bool = False
+    """Reopen the run for a further segment, which gets its own stop."""
+
+    @field_validator("metadata")
+    @classmethod
+    def _shallow(cls, metadata: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        """A journal or reply nests it further, and JSON parsers have a limit."""
+        level: list[Any] = [metadata]
+        for _ in range(MAX_DEPTH):
+            inner = (each.values() if isinstance(each, dict) else each or () for each in level)
+            level = [each for values in inner for each in values if isinstance(each, dict | list)]
+        if level:
+            raise ValueError(f"it may be nested at most {MAX_DEPTH} deep")
+        return metadata
 
 
 class Start(Settings):
     """Opens a fresh run. A repeat with the same `run_id` does nothing."""
 
     type: Literal["start"] = "start"
-    resume: bool = False
-    """Reopen the run for a further segment, which gets its own stop."""
 
 
 class Amend(Settings):

@@ -122,7 +122,7 @@ class Run:
         if self.events > MAX_EVENTS:
             raise BadInput(f"a run holds at most {MAX_EVENTS:.0e} events", "limit")
         tally, segment = self.tallies[self.segment, batch.instrument], self._segments[-1]
-        added = tally.add(batch, overtaken=self.ledger.passed(batch.source, batch.seq))
+        added = tally.add(batch)
         missing = self.ledger.missing
         self.ledger.note(batch.source, batch.seq, batch.first_seq)
         if batch.sparse:
@@ -171,12 +171,13 @@ class Run:
         if len(self.tallies) == MAX_PARTS:
             raise BadInput(f"a run holds at most {MAX_PARTS} set-ups and segments", "limit")
         self.edges = layout.edges
-        self.tallies[self.segment, layout.instrument] = Tally(self.segment, layout)
+        before = {name: tally for (_, name), tally in self.tallies.items()}.get(layout.instrument)
+        self.tallies[self.segment, layout.instrument] = Tally(self.segment, layout, before)
         return False
 
     def _change(self, message: Start | Amend) -> bool:
         before, self.settings = self.settings, self.settings.changed(message)
-        if isinstance(message, Start) and message.resume:
+        if message.resume:
             self.ended = False
             if self._segments[-1].batches:  # so that a resent `start` adds no second segment
                 self._segments.append(_Segment())

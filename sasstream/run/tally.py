@@ -15,7 +15,8 @@ from sasstream.run.totals import Declared, Undeclared
 class Tally:
     """A batch's exposure is its monitor counts, or else its seconds, or else 1."""
 
-    def __init__(self, segment: int, layout: Layout) -> None:
+    def __init__(self, segment: int, layout: Layout, before: "Tally | None" = None) -> None:
+        """`before` is the set-up's tally in an earlier segment."""
         self.segment = segment
         self.layout = layout
         self.counts = np.zeros(len(layout.acceptance), np.int64)
@@ -24,7 +25,8 @@ class Tally:
         self.spectrum: Counts | None = None  # the monitor's, under the present mapping
         self.undeclared = Undeclared()
         self.spans = Spans()
-        self._declared = Declared()
+        self.declared: Declared = before.declared if before else Declared()
+        self.declared.hand_over()
         self._exposure = 0.0
         # Kept apart, so that a corrected acceptance also applies to the batches before it.
         self._under_layout = 0.0
@@ -41,10 +43,10 @@ class Tally:
             self._cells.lay_out(layout.sectors, layout.acceptance, remapped)
         self.layout = layout
 
-    def add(self, batch: Binned, overtaken: bool) -> Binned:
+    def add(self, batch: Binned) -> Binned:
         """Count a batch, and return what it added."""
         if batch.cumulative:
-            batch = self._declared.increase(batch, overtaken)
+            batch = self.declared.increase(batch)
         elif batch.spectrum is None:
             self.undeclared.watch(batch.counts, batch.source)
         if batch.span and not batch.seconds:

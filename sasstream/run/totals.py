@@ -11,7 +11,8 @@ from sasstream.run.entries import Binned
 
 MAX_MEMORIES = 64
 _REMEMBERED_SOURCES = 64
-_FALSE_ALARM = 1e-6
+# One pair of batches is seldom proof, so a weaker sign holds a stop back until the next batch.
+_PROOF, _SUSPICION = 1e-6, 1e-2
 
 
 def _scatter(small: Counts, large: Counts, floor: float) -> tuple[float, int, float]:
@@ -36,6 +37,21 @@ def _contains(large: Counts, small: Counts) -> bool:
 @dataclass
 class _Memory:
     totals: Binned
+    inherited: bool = False  # it has added nothing since a start, so it may yet be cleared
+
+    def advance(self, now: Binned) -> Binned:
+        """The increase. Totals add nothing if later ones of their source came first."""
+        held = self.totals
+        if now.source == held.source and now.seq is not None and now.seq < (held.seq or 0):
+            return _difference(now, now)
+        try:
+            increase = _difference(now, held)
+        except BadInput:
+            if not self.inherited:
+                raise
+            increase, self.inherited = now, False
+        self.totals, self.inherited = now, self.inherited and not increase.counts.any()
+        return increase
 
 
 class Declared:
@@ -49,26 +65,29 @@ class Declared:
         self._memories: list[_Memory] = []
         self._by_source: dict[str | None, _Memory] = {}
 
-    def increase(self, totals: Binned, overtaken: bool) -> Binned:
-        """What `totals` adds. They add nothing if later ones of their source came first."""
+    def increase(self, totals: Binned) -> Binned:
+        """What `totals` adds."""
         memory = self._by_source.get(totals.source) or self._recognise(totals.counts)
         if memory is None:
             if len(self._memories) == MAX_MEMORIES:
                 raise BadInput(f"a set-up takes at most {MAX_MEMORIES} cumulative sources", "limit")
-            self._memories.append(memory := _Memory(totals))
-            increase = totals
-        elif overtaken:
-            increase = _difference(totals, totals)
-        else:
-            increase = _difference(totals, memory.totals)
-            memory.totals = totals
+            memory = _Memory(totals.earlier or _difference(totals, totals), bool(totals.earlier))
+            self._memories.append(memory)
+        increase = memory.advance(totals)
         self._by_source[totals.source] = memory
         return increase
 
-    def _recognise(self, counts: Counts) -> _Memory | None:
+    def hand_over(self) -> None:
+        """A further segment begins, and the memories may or may not be cleared for it."""
         for memory in self._memories:
+            memory.inherited = True
+
+    def _recognise(self, counts: Counts) -> _Memory | None:
+        # Fullest first: almost any totals seem to contain those of a memory with few counts.
+        for memory in sorted(self._memories, key=lambda each: -each.totals.counts.sum()):
             known = memory.totals.counts
-            if known.any() and (_contains(counts, known) or _contains(known, counts)):
+            stale = not memory.inherited and _contains(known, counts)
+            if known.any() and (stale or _contains(counts, known)):
                 return memory
         return None
 
@@ -101,7 +120,7 @@ class Undeclared:
     """
 
     def __init__(self) -> None:
-        self.found = False
+        self.found = self._proven = False
         self._last: dict[str | None, Counts] = {}
         self._chi2, self._freedom = 0.0, 0
 
@@ -113,11 +132,13 @@ class Undeclared:
         if len(self._last) > _REMEMBERED_SOURCES:
             del self._last[next(iter(self._last))]
         if before is None or np.count_nonzero(before > counts):
-            self._chi2, self._freedom = 0.0, 0
+            self._chi2, self._freedom, self.found = 0.0, 0, self._proven
             return
         chi2, freedom, share = _scatter(before, counts, 5)
         if freedom > 0:
             # The tenth keeps a few small counts that agree exactly from being proof.
             self._chi2 += chi2 / (1 + share) + 0.1 * freedom
             self._freedom += freedom
-            self.found |= bool(chdtr(self._freedom, self._chi2) < _FALSE_ALARM)
+            chance = float(chdtr(self._freedom, self._chi2))
+            self._proven |= chance < _PROOF
+            self.found = self._proven or chance < _SUSPICION

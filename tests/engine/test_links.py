@@ -78,3 +78,14 @@ def test_missing_background_file_is_refused_at_the_start(bench, tmp_path):
     bench.open(TABLES | {"background": {"files": tmp_path / "absent.npy"}})
     with pytest.raises(BadInput, match=r"\[background\].*absent.npy"):
         bench.engine.prepare()
+
+
+def test_corrections_to_a_background_reach_the_open_samples(bench):
+    measure(bench, "buffer", "background")
+    bench.end("buffer")
+    bench.start("a", background="buffer")
+    bench.send("a", counts(1000), seconds=1)
+    bench.amend("buffer", transmission=0.5)
+    assert bench.state("a").references[0].transmission == 0.5
+    bench.amend("buffer", instrument={"acceptance": "flat"})
+    assert np.ptp(bench.state("a").references[0].parts[0].acceptance) == 0

@@ -151,3 +151,20 @@ def test_undeclared_totals_never_stop_but_growing_batches_do(bench, size):
     assert bench.state("totals").snapshot().undeclared_totals
     assert not bench.state("growing").snapshot().undeclared_totals
     assert bench.result("totals").decision == "continue"
+
+
+def test_amend_can_resume_too(bench):
+    bench.send("a", counts(10))
+    bench.end("a")
+    bench.amend("a", resume=True, instrument={"acceptance": "flat"})
+    bench.open()
+    assert (bench.status("a").state, bench.status("a").segment) == ("open", 1)
+    assert np.ptp(bench.state("a").snapshot().parts[0].acceptance) > 0
+
+
+def test_metadata_that_the_journal_could_not_read_back_is_refused(bench):
+    nested = []
+    for _ in range(198):
+        nested = [nested]
+    with pytest.raises(ValueError, match="nested"):
+        bench.start("a", metadata={"deep": nested})
