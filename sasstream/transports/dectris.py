@@ -23,8 +23,8 @@ class DectrisStream:
     """A frame that never arrives adds no exposure either, so a gap costs time and no accuracy."""
 
     def __init__(self, settings: Dectris) -> None:
-        for module in ("cbor2", "dectris.compression", "lz4.block"):
-            require(module, "dectris")
+        for module in ("cbor2", "lz4.block"):
+            require(module, "xray")
         self._settings = settings
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.PULL if settings.sole_reader else zmq.SUB)

@@ -56,6 +56,15 @@ def test_a_start_brings_the_mask_and_the_saturation(messages):
     assert batch["saturation"] == 99
 
 
+@given(st.integers(1, 70), st.integers(1, 300), st.sampled_from(["u1", "u2", "u4"]), st.booleans())
+def test_any_frame_that_the_bitshuffle_library_packs_is_unpacked(rows, columns, dtype, sparse):
+    rng = np.random.default_rng(rows)
+    frame = rng.integers(0, np.iinfo(dtype).max, (rows, columns), dtype, endpoint=True)
+    frame *= rng.random(frame.shape) < (0.02 if sparse else 1)
+    for packing in ("bslz4", "lz4"):
+        assert np.array_equal(decode(v2_image(1, 0, frame, packing)).fields["data"], frame)
+
+
 def test_one_threshold_is_counted_and_never_the_difference():
     names = {"difference": 0, "threshold_2": 2, "threshold_1": 1}
     message = v2("image", 1, image_id=0, data={k: v2_array(FRAME * v) for k, v in names.items()})

@@ -88,7 +88,7 @@ class EigerFile(FrameFile):
             fields = exposure(number("count_time"), number("saturation_value", cutoff))
             for node in filter(None, map(detector.get, _MASKS)):
                 checked_shape(node.shape)
-                require("hdf5plugin", "dectris")
+                require("hdf5plugin", "xray")
                 return fields, PixelMask(node[()])
         return fields, None
 
@@ -118,7 +118,9 @@ def _links(file: Node) -> Iterator[str]:
 
 
 def _packing(stack: Node) -> str | None:
-    """How each frame is packed, if it is a chunk that the vendor's decoder takes."""
+    """How each frame is packed, if it is one chunk that `unpack` takes. HDF5's filter is slower,
+    and crashes on a damaged chunk.
+    ."""
     plist = stack.id.get_create_plist()
     filters = [plist.get_filter(i) for i in range(plist.get_nfilters())]
     if len(filters) == 1 and stack.chunks == (*[1] * (stack.ndim - 2), *stack.shape[-2:]):
@@ -126,7 +128,7 @@ def _packing(stack: Node) -> str | None:
         if code == _LZ4 or (code == _BITSHUFFLE and options[4:5] == (_WITH_LZ4,)):
             return "lz4" if code == _LZ4 else "bslz4"
     if filters:
-        require("hdf5plugin", "dectris")
+        require("hdf5plugin", "xray")
     return None
 
 

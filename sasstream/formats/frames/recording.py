@@ -69,7 +69,7 @@ class Recording(Reader):
 
 def _items(path: Path, offset: int) -> Iterator[tuple[Any, int]]:
     """Each item, with the offset of its end."""
-    cbor2 = require("cbor2", "dectris")
+    cbor2 = require("cbor2", "xray")
     with path.open("rb") as file:
         file.seek(offset)
         while file.peek(1):

@@ -35,7 +35,7 @@ def decode(item: Any, channel: str | None = None) -> Said:
 
     `channel` picks one of V2's thresholds. The default is the lowest.
     """
-    cbor2 = require("cbor2", "dectris")
+    cbor2 = require("cbor2", "xray")
     try:
         parts = item if isinstance(item, list) else [item]
         if isinstance(item, Mapping):
