@@ -110,7 +110,8 @@ def watch(folder, scale):
     with daemon, daemon.client() as client:
         until(lambda: counted(count), 900)
         show(f"watch, {count:,} files waiting", time.perf_counter() - began, *usage(daemon.process))
-        until(lambda: not client.status()["pending"], 900)
+        for number in range(10 * scale):
+            client.result(f"s{number}")  # returns once that run's fits are done
         before = usage(daemon.process)[0]
         time.sleep(10)
         cpu, megabytes = usage(daemon.process)

@@ -8,12 +8,11 @@ from sasdata.dataloader.loader import Loader
 from sasstream.formats.export import Outcome, export
 from sasstream.run.result import Result
 from tests import sample
-from tools.harness import run
 
 NAME = "=HYPERLINK(1)/../é"
 
 
-def test_a_stored_run_is_exported_beside_the_running_daemon(serve, tmp_path):
+def test_a_stored_run_is_exported_beside_the_running_daemon(serve, command, tmp_path):
     daemon = serve(sample.TABLES)
     with daemon.client() as client:
         for seed in range(2):
@@ -21,7 +20,7 @@ def test_a_stored_run_is_exported_beside_the_running_daemon(serve, tmp_path):
         client.send_events("later", sample.events(10))
         result = client.result(NAME)
     options = "--config", daemon.config, "--run", NAME
-    assert run("export", *options, "--out", tmp_path / "a.nxs").returncode == 0
+    assert command("export", *options, "--out", tmp_path / "a.nxs")[0] == 0
     (curve,) = Loader().load(str(tmp_path / "a.nxs"))
     assert (curve.title, curve.errors) == (NAME, [])
     np.testing.assert_allclose(curve.x * 10, result["curves"][0]["q_nm"])
@@ -33,14 +32,16 @@ def test_a_stored_run_is_exported_beside_the_running_daemon(serve, tmp_path):
         assert process["decisions/decision"][-1].decode() == result["decision"]
         assert json.loads(process["settings/data"][()]) == result["settings"]
 
-    run(
+    command(
         "export", daemon.storage, "--run", NAME, "--out", tmp_path / "a.csv", "--table", "decisions"
     )
     *_, last = csv.DictReader((tmp_path / "a.csv").read_text("utf-8").splitlines())
     assert (last["run"], last["events"]) == ("'" + NAME, "40000")
-    missing = run("export", daemon.storage, "--run", "other", "--out", tmp_path / "b.csv")
-    assert missing.returncode == 2
-    assert "no journal of run 'other'" in missing.stderr
+    status, _, error = command(
+        "export", daemon.storage, "--run", "other", "--out", tmp_path / "b.csv"
+    )
+    assert status == 2
+    assert "no journal of run 'other'" in error
 
 
 def test_a_run_without_a_fit_has_empty_cells_and_no_distribution(tmp_path):

@@ -1,25 +1,11 @@
 import csv
 import json
-import sys
 from functools import partial
 
 import numpy as np
 import pytest
 from sasdata.dataloader.loader import Loader
 from scipy.signal import find_peaks
-
-from sasstream.cli.app import main
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["sasstream", *map(str, arguments)])
-        with pytest.raises(SystemExit) as leaving:
-            main()
-        return leaving.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

@@ -261,8 +261,9 @@ def test_refused_files_wait_quietly_and_are_read_once_the_cause_is_gone(
     book.refusal = BadInput("the instrument is not stated", "instrument")
     for number in range(50):
         np.save(home / f"a_{number:03}.npy", [number + 1])
-    with watching():
-        until(lambda: book.offers > 51)
+    with watching() as scans:
+        until(lambda: book.offers > 50)
+        scans(QUIET)
         assert book.offers < 60
         book.refusal = None
         until(lambda: len(book.batches) == 50)
