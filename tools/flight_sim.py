@@ -44,6 +44,7 @@ def axes(bank):
     return np.array(middle), np.array([[c, 0, -s], [0, 1, 0], [s, 0, c]])
 
 
+@cache
 def pixel_table():
     columns = []
     for bank in BANKS:

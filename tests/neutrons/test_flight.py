@@ -6,9 +6,12 @@ from hypothesis.extra.numpy import arrays
 from scipy import constants
 
 from sasstream import Config, Monitor
-from sasstream.errors import BadInput
+from sasstream.config.instrument import Instrument
+from sasstream.engine.engine import Engine
+from sasstream.engine.replay import Log
+from sasstream.errors import BadInput, refuse
 from sasstream.instruments.lookup import setup_of
-from sasstream.run.messages import Batch
+from sasstream.run.messages import Amend, Batch, Start
 from sasstream.run.pairs import pairs
 from tools import flight_sim as sim
 
@@ -45,8 +48,8 @@ def test_events_land_where_trigonometry_puts_them(beam):
 def test_the_acceptance_is_the_plain_sum_over_pixels_and_wavelengths(beam):
     table, expected = sim.pixel_table(), 0
     weights = np.prod(list(sim.BY_WAVELENGTH.values()), axis=0)
-    for angstrom in np.arange(3.01, 11.5, 0.02):
-        weight = table["solid_angle"] * np.interp(angstrom, sim.WAVELENGTHS, weights)
+    for angstrom in np.geomspace(3, 11.5, 501)[1::2]:
+        weight = table["solid_angle"] * angstrom * np.interp(angstrom, sim.WAVELENGTHS, weights)
         expected += np.histogram(plain_q(slice(None), angstrom), EDGES, weights=weight)[0]
     found = setup(beam, **sim.instrument(beam.folder, monitored=False)).acceptance
     assert found / found.sum() == pytest.approx(expected / expected.sum(), rel=0.01)
@@ -160,8 +163,8 @@ def test_tables_count_the_same_as_people_save_them(beam, tmp_path):
     lines = (";".join(map(repr, row)).replace(".", ",") for row in rows.tolist())
     pixels, efficiency = tmp_path / "pixels.csv", tmp_path / "efficiency.csv"
     pixels.write_text("Both banks\nID;X (m);Y (m);Z (m);Solid angle\n" + "\r\n".join(lines))
-    table = np.column_stack([sim.WAVELENGTHS / 10, sim.BY_WAVELENGTH["efficiency"]])
-    np.savetxt(efficiency, table, delimiter=",", header="wavelength (nm),efficiency", comments="")
+    table = np.column_stack([sim.BY_WAVELENGTH["efficiency"], sim.WAVELENGTHS / 10])
+    np.savetxt(efficiency, table, delimiter=",", header="efficiency,wavelength (nm)", comments="")
     theirs, clean = setup(beam, positions=str(pixels), efficiency=str(efficiency)), setup(beam)
     assert theirs.mapping == clean.mapping
     assert theirs.acceptance == pytest.approx(clean.acceptance)
@@ -187,10 +190,28 @@ def test_any_ids_and_times_are_counted_or_outside(beam, rows):
     assert counted.counts.sum() + counted.outside == len(both)
 
 
-def test_a_restart_and_a_replay_give_the_stop_of_an_unbroken_run(beam, serve):
-    from sasstream.engine.replay import Log
-    from sasstream.errors import refuse
+def test_counts_binned_on_another_geometry_are_refused(beam):
+    with pytest.raises(BadInput, match="another geometry"):
+        beam.monitor().add_counts(np.ones(48), mapping=setup(beam, tof_offset_us=0).mapping)
 
+
+def test_a_corrected_efficiency_applies_to_the_counts_and_the_spectrum_so_far(beam):
+    engine = Engine(Config.model_validate(beam.tables()), None, refuse)
+    right = Instrument(efficiency=beam.keys["efficiency"])
+    found = []
+    for first, then in (Instrument(efficiency="flat"), right), (right, None):
+        run_id = engine.accept(Start(run="a", instrument=first), 0).run_id
+        engine.accept(Batch(run="a", kind="monitor", data=beam.incident), 0)
+        engine.accept(Batch(run="a", kind="pixel_tof", data=pairs(beam.ids, beam.times)), 0)
+        engine.accept(Amend(run="a", instrument=then), 0)
+        found += engine.runs.active[run_id].run.snapshot().parts
+    engine.runs.catalog.close()
+    assert found[0].monitor == found[1].monitor > 200_000
+    assert found[0].acceptance == pytest.approx(found[1].acceptance, abs=0)
+    assert found[0].sampling.sigma == pytest.approx(found[1].sampling.sigma, rel=0.05)
+
+
+def test_a_restart_and_a_replay_give_the_stop_of_an_unbroken_run(beam, serve):
     daemon, unbroken = serve(beam.tables()), Monitor(Config.model_validate(beam.tables()))
     parts = [np.array_split(each, 16) for each in (beam.ids, beam.times, beam.incident[:60_000])]
     with daemon.client() as client:
@@ -205,8 +226,10 @@ def test_a_restart_and_a_replay_give_the_stop_of_an_unbroken_run(beam, serve):
                 daemon.start()
         live = client.result("a")
     *_, replayed = Log([daemon.storage], None, None, refuse).replay()
+    restated = Config.model_validate(beam.tables(monitor_name="other"))
+    *_, recounted = Log([daemon.storage], restated, None, refuse).replay()
     assert live["reason"] == "precise"
-    for result in unbroken.update(), replayed:
+    for result in unbroken.update(), replayed, recounted:
         assert result.counts.tolist() == live["counts"]
         assert result.stopped_at.events == live["stopped_at"]["events"]
         assert result.stopped_at.width == pytest.approx(live["stopped_at"]["width"], rel=1e-4)

@@ -128,6 +128,15 @@ def test_a_damaged_file_is_refused_with_its_cause(beam, tmp_path, words):
         replayed(path, beam.tables(**FROM_THE_FILE))
 
 
+def test_a_huge_file_is_read_in_pieces_of_bounded_size(beam, tmp_path):
+    with h5py.File(path := write(tmp_path / "a.nxs", beam), "r+") as file:
+        for name in "event_id", "event_time_offset":
+            file[f"{REAR}/rear_events/{name}"].resize((10**11,))
+    pieces = EventFile(path).pieces({f"/{REAR}/rear_events": 10**10}, finished=True)
+    assert max(next(pieces).fields["data"].nbytes for _ in range(9)) < 3e6
+    pieces.close()
+
+
 def test_a_file_that_is_cut_short_or_not_swmr_is_not_read_early(beam, tmp_path):
     path = write(tmp_path / "a.nxs", beam)
     with pytest.raises(BadInput, match="half written"):

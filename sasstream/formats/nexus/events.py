@@ -17,7 +17,7 @@ from sasstream.formats.reader import Incomplete, Piece, Reader, digest
 from sasstream.run.pairs import pairs, pulse_span
 
 # A piece grows with the run, so that a replay finds the stop to within a few percent.
-PIECE_SHARE, SMALLEST_PIECE, LARGEST_PIECE = 0.02, 1 << 14, 1 << 20
+PIECE_SHARE, SMALLEST_PIECE, LARGEST_PIECE = 0.02, 1 << 14, 1 << 18
 MAX_BANKS = 256
 MAX_EVENTS = 10**12
 MAX_CHUNK_BYTES = 1 << 28  # HDF5 unpacks a chunk whole

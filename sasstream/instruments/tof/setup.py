@@ -87,7 +87,8 @@ class TofSetup(Setup):
         counts, listed = np.bincount(rows, minlength=len(banks.pixels)), banks.pixels[:, 0] >= 0
         square = banks.cells[0] * banks.cells[-1]
         q = np.sqrt(np.abs(banks.pixels[listed, 1:] @ [1 / square, 1, square]))
-        return Picture(*banks.directions.T.astype(float), counts[listed], q)
+        x, y = banks.directions.T.astype(float)
+        return Picture(x, y, counts[listed], q)
 
     def layout(self, name: str, held: Layout | None, spectra: list[Counts]) -> Layout:
         """It follows the monitor in steps that the counts set, so a restart finds the same ones."""

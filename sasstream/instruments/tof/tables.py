@@ -12,6 +12,7 @@ from sasstream.formats.table import MAX_TABLE_BYTES, Table, blaming, parse_table
 Columns = dict[str, Floats]
 POSITION = ("x_m", "y_m", "z_m")
 OPTIONAL = ("id", "weight", "size_m", "solid_angle")
+_WAVELENGTH = re.compile("wavelength|lambda|λ", re.I)
 _MAX_UNPACKED_BYTES = 1 << 30
 
 
@@ -47,8 +48,9 @@ def by_wavelength(path: Path | str | None, cells: Floats) -> Floats:
         table = _table(path)
         if table.values.shape[1] not in (2, 3):
             raise BadInput("expected two columns: the wavelength in Å, and its value", "instrument")
-        wavelength, values = table.values[np.argsort(table.values[:, 0])].T[:2]
-        if table.names and re.search(r"(?<![a-z])nm\b", table.names[0], re.I):
+        at = next((i for i, name in enumerate(table.names) if _WAVELENGTH.match(name)), 0)
+        wavelength, values = table.values[np.argsort(table.values[:, at])].T[[at, int(at == 0)]]
+        if table.names and re.search(r"(?<![a-z])nm\b", table.names[at], re.I):
             wavelength = 10 * wavelength
         if not (np.isfinite([wavelength, values]).all() and values.min() >= 0):
             raise BadInput("its values must be finite and not negative", "instrument")

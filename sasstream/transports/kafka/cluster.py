@@ -22,7 +22,7 @@ _DEFAULTS = {
     "fetch.queue.backoff.ms": 10,
     "queued.max.messages.kbytes": 16384,
     "session.timeout.ms": 10_000,
-    "log_level": 3,
+    "log_level": 2,  # its errors come many a second; the last goes into the Failure
 }
 
 Partition = tuple[str, int]
@@ -42,6 +42,7 @@ class Cluster:
         self.kafka = library()
         self._settings, self._group = settings, settings.group or group
         self._stack = ExitStack()
+        self._last_error = ""
         self._heard: dict[Partition, int] = {}
 
     def __enter__(self) -> Self:
@@ -51,17 +52,26 @@ class Cluster:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._stack.close()
         if isinstance(error, self.kafka.KafkaException):
-            raise Failure(f"Kafka at {self._settings.brokers}: {error.args[0].str()}") from None
+            fault = f"{error.args[0].str()}{self._last_error}"
+            raise Failure(f"Kafka at {self._settings.brokers}: {fault}") from None
 
     def consumer(self) -> Any:
         address = {"bootstrap.servers": self._settings.brokers, "group.id": self._group}
         try:
             made = self.kafka.Consumer(
-                _DEFAULTS | self._settings.options | _OURS | address | {"logger": log}
+                _DEFAULTS
+                | self._settings.options
+                | _OURS
+                | address
+                | {"logger": log, "error_cb": self._note}
             )
         except self.kafka.KafkaException as error:
             raise BadInput(f"kafka.options: {error.args[0].str()}", "config") from None
         return self._stack.enter_context(closing(made))
+
+    def _note(self, error: Any) -> None:
+        if error.code() != self.kafka.KafkaError._ALL_BROKERS_DOWN:  # noqa: SLF001
+            self._last_error = f" ({error.str()})"
 
     def partitions(self, topics: list[str]) -> list[Partition]:
         found = []

@@ -40,7 +40,9 @@ class Stream:
         self._joined: float | None = None  # where a partition starts that the group has not read
         self._since: dict[Partition, float] = {}  # earlier pulses are from before it joined
         self._reached: dict[Partition, float] = {}  # inf at the partition's end
+        self._next: dict[Partition, int] = {}  # offsets
         self._latest = -inf  # of all pulses read
+        self._missed = inf  # the start of a run whose first events were passed over
         with Cluster(settings.model_copy(update={"brokers": ""}), group):
             pass  # a missing extra or a bad option shows now
 
@@ -65,7 +67,7 @@ class Stream:
                 stopping.wait(RETRY_SECONDS)
 
     def _read(self, cluster: Cluster, deliver: Deliver, stopping: Event) -> None:
-        self.sorter.announce(cluster.announcements())
+        self._listen(cluster)
         if self._joined is None:
             self._joined = self._latest = self.sorter.join(time.time_ns())
         consumer, partitions = cluster.consumer(), cluster.partitions(self._settings.topics)
@@ -84,14 +86,14 @@ class Stream:
             if records:
                 sent = min(max(record.sent for record in records), time.time_ns()) / NS
                 stopping.wait(sent + self._settings.settle_seconds - time.time())
-            started = self.sorter.announce(cluster.announcements())
-            missed = started <= self._latest
+            self._listen(cluster)
+            missed = self._missed < inf
             deliver(self._messages(records, ends, -inf if missed else began))
             if stopping.is_set():
                 return
             self._commit(cluster, consumer, records)
             if missed:
-                self._go_back(cluster, consumer, started)
+                self._go_back(cluster, consumer)
 
     def _take(self, cluster: Cluster, consumer: Any, partitions: list[Partition]) -> None:
         places = [cluster.kafka.TopicPartition(*partition) for partition in partitions]
@@ -103,6 +105,7 @@ class Stream:
             elif (lost := cluster.held(partition).start - place.offset) > 0:
                 text = "{} unread messages of {}/{} are no longer held".format(lost, *partition)
                 self._reject(BadInput(text, "stream"))
+            self._next[partition] = place.offset
         self._reached = dict.fromkeys(partitions, -inf)
         consumer.assign(places)
         log.info("reading %s", ", ".join(f"{p.topic}/{p.partition}" for p in places) or "nothing")
@@ -116,6 +119,7 @@ class Stream:
             ends.add(partition := (message.topic(), message.partition()))
             if record := cluster.record(message):
                 ends.remove(partition)
+                self._next[partition] = record.offset + 1
                 records.append(record)
                 size += len(record.value)
         return records, ends
@@ -141,15 +145,16 @@ class Stream:
             with suppress(cluster.kafka.KafkaException):
                 consumer.commit(offsets=places, asynchronous=False)
 
-    def _go_back(self, cluster: Cluster, consumer: Any, start: float) -> None:
+    def _listen(self, cluster: Cluster) -> None:
+        if (started := self.sorter.announce(cluster.announcements())) <= self._latest:
+            self._missed = min(self._missed, started)
+
+    def _go_back(self, cluster: Cluster, consumer: Any) -> None:
         """For the first events of a run that was announced after they were read."""
         for partition in self._reached:
             if partition in self._since:
-                self._since[partition] = min(self._since[partition], start)
-            self._reached[partition] = -inf
-            place = cluster.kafka.TopicPartition(*partition)
-            # Never forwards: the partition may be behind.
-            (at,) = consumer.position([place])
-            if (offset := cluster.offset_at(partition, start)) < at.offset or at.offset < 0:
-                place.offset = offset
-                consumer.seek(place)
+                self._since[partition] = min(self._since[partition], self._missed)
+            if (offset := cluster.offset_at(partition, self._missed)) < self._next[partition]:
+                self._next[partition], self._reached[partition] = offset, -inf
+                consumer.seek(cluster.kafka.TopicPartition(*partition, offset))
+        self._missed = inf
