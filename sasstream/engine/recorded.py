@@ -30,8 +30,8 @@ class Step(NamedTuple):
 
 
 class Rerun:
-    """The tables that `config` has replace the recorded ones, and their keys outrank those of
-    `start` and `amend`. The config that the run was recorded with changes nothing."""
+    """The tables in which `config` differs replace the recorded ones, and their keys outrank those
+    of `start` and `amend`. The config that the run was recorded with changes nothing."""
 
     def __init__(
         self,
@@ -45,8 +45,11 @@ class Rerun:
             opened = journal.opened()
         given = (config.model_fields_set if config else set()) & set(Recipe.model_fields)
         tables: dict[str, Any] = {name: getattr(config, name) for name in given}
-        if config is None or config.recipe().model_dump() == opened.recipe.model_dump():
-            tables = {}
+        was = opened.recipe.model_dump()
+        now = config.recipe().model_dump() if config else was
+        edited = {name: table for name, table in tables.items() if now[name] != was[name]}
+        if edited or now == was:  # otherwise it was written only to overrule `start`
+            tables = edited
         recipe = opened.recipe.model_copy(update=tables)
         self._tables, self._opened = tables, replace(opened, recipe=recipe)
         self._recount = "instrument" in tables or (
