@@ -38,7 +38,7 @@ class Client:
     ) -> None:
         self.timeout = timeout
         self._line = Line(control, key)
-        self._sources: dict[str, tuple[str, Iterator[int]]] = {}
+        self._sources: dict[str, dict[str, tuple[str, Iterator[int]]]] = {}  # by run and name
 
     def __enter__(self) -> Self:
         return self
@@ -93,7 +93,8 @@ class Client:
             header |= {k: header[k] / len(pieces) for k in ("seconds", "monitor") if k in header}
         header |= {"type": "batch", "run": run, "kind": kind, "dtype": array.dtype.str}
         for piece in pieces:
-            numbered = {} if "source" in header and "seq" in header else self._number(run)
+            own = "source" in header and "seq" in header
+            numbered = {} if own else self._number(run, str(header.get("source", "")))
             self._line.post(
                 header | numbered | {"shape": piece.shape}, piece.tobytes(), self.timeout
             )
@@ -171,11 +172,12 @@ class Client:
         self.flush()  # so that no resent batch can land on the other side of a start or end
         return self._line.ask(fields | {"type": kind, "run": run}, self.timeout)
 
-    def _number(self, run: str) -> dict[str, Any]:
-        source, numbers = (
-            self._sources.pop(run) if run in self._sources else (token_hex(6), count())
-        )
-        self._sources[run] = source, numbers
+    def _number(self, run: str, name: str) -> dict[str, Any]:
+        """Named sources stay apart, since each may have running totals of its own."""
+        sources = self._sources[run] = self._sources.pop(run, {})
+        if name not in sources:
+            sources[name] = f"{name[:80]}-{token_hex(6)}".lstrip("-"), count()
+        source, numbers = sources[name]
         if len(self._sources) > _REMEMBERED_RUNS:
             del self._sources[next(iter(self._sources))]
         return {"source": source, "seq": next(numbers)}

@@ -89,3 +89,10 @@ def test_client_and_wait_ride_through_a_crash(serve):
         daemon.start()
         assert client.result("a")["counts"] == np.sum(sent, axis=0).tolist()
         assert waiter.wait() == 0
+
+
+def test_sources_named_without_numbers_stay_apart(daemon):
+    with daemon.client() as client:
+        for source, size in (("left", 3000), ("right", 2000)):
+            client.send_counts("banks", counts(size, size), source=source, cumulative=True)
+        assert client.status("banks")["events"] == 5000
