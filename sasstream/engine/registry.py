@@ -1,7 +1,6 @@
 """Where the runs are: in memory while they change, and otherwise only in their journals."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -69,8 +68,7 @@ class Registry:
         """The run, ready to be changed."""
         tracked = self.get(listed)
         if listed.run_id in self._finished:
-            if not os.access(path := self._journals[listed.run_id].path, os.W_OK):
-                raise BadInput(f"the journal {path} is read-only; start a new run", "file")
+            self._journals[listed.run_id].require_writable()
             self.active[listed.run_id] = self._finished.pop(listed.run_id)
             self.catalog.put(listed._replace(final=None))
         return tracked

@@ -150,6 +150,15 @@ class Journal:
         self._draft = None if entries else path.with_suffix(DRAFT)
         self._db: sqlite3.Connection | None = None
 
+    def require_writable(self) -> None:
+        """Others may lock or protect a closed journal, which is no fault of the disk."""
+        uri = f"{self.path.absolute().as_uri()}?mode=rw"
+        try:
+            with closing(sqlite3.connect(uri, timeout=0.5, uri=True)) as db:
+                db.executescript("BEGIN EXCLUSIVE; DELETE FROM result WHERE 0")
+        except sqlite3.Error as error:
+            raise BadInput(f"the journal {self.path} cannot be added to: {error}", "file") from None
+
     def append(self, entry: Entry, arrival: float) -> None:
         kind = type(entry).__name__.lower()
         # The recipe is kept whole, since a later release may have other defaults.

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from sasstream import BadInput
 from tests.sample import counts
 
 
@@ -98,3 +99,15 @@ def test_crash_while_a_journal_changes_its_mode_loses_nothing(bench, tmp_path):
     log.write_bytes(left)
     bench.open()
     assert (bench.reports, bench.status("a").events) == ([], 400)
+
+
+def test_reader_that_holds_an_ended_journal_costs_a_refusal_and_not_the_daemon(bench):
+    record(bench, "a")
+    bench.end("a")
+    bench.judge()
+    with closing(sqlite3.connect(min(bench.folder.glob("*.sqlite")))) as reader:
+        rows = reader.execute("SELECT * FROM entries")
+        with pytest.raises(BadInput, match="locked"):
+            bench.send("a", counts(5), source="s", seq=40)
+        rows.close()
+    assert bench.send("a", counts(5), source="s", seq=40).events == 5
