@@ -20,7 +20,7 @@ MAX_REOPENED = 64
 class Links:
     def __init__(self, runs: Registry, report: Callable[[BadInput], None]) -> None:
         self._runs, self._report = runs, report
-        self._seen: dict[str, int] = {}  # each active run's events at the last refresh
+        self._seen: dict[str, int] = {}  # each loaded run's events at the last refresh
 
     def link(self, tracked: Tracked, arrival: float, afresh: Collection[str] = ()) -> bool:
         return link(tracked, arrival, self._report, self._other, afresh)
@@ -44,8 +44,8 @@ class Links:
 
     def refresh(self, now: float) -> list[Tracked]:
         """Follow the backgrounds that are still counting. Returns the runs that changed."""
-        active = self._runs.active
-        before, self._seen = self._seen, {key: each.run.events for key, each in active.items()}
+        active, loaded = self._runs.active, self._runs.in_memory()
+        before, self._seen = self._seen, {key: each.run.events for key, each in loaded.items()}
 
         def due(run: Run, role: Role, name: str) -> bool:
             held = next((each for each in run.references if each.role == role), None)

@@ -55,6 +55,9 @@ class Registry:
             del self._finished[run_id], self._journals[run_id]
         return self.active.get(run_id) or self._finished.get(run_id)
 
+    def in_memory(self) -> dict[str, Tracked]:
+        return self._finished | self.active
+
     def get(self, listed: Listed) -> Tracked:
         """The run in memory, read from its journal if need be."""
         if tracked := self.loaded(listed.run_id):

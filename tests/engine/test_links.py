@@ -89,3 +89,14 @@ def test_corrections_to_a_background_reach_the_open_samples(bench):
     assert bench.state("a").references[0].transmission == 0.5
     bench.amend("buffer", instrument={"acceptance": "flat"})
     assert np.ptp(bench.state("a").references[0].parts[0].acceptance) == 0
+
+
+def test_late_batches_of_a_background_reach_the_open_samples(bench):
+    measure(bench, "buffer", "background")
+    run_id = bench.end("buffer").run_id
+    bench.start("a", background="buffer")
+    bench.send("a", counts(10), seconds=1)
+    bench.send("buffer", FLAT, seconds=1, run_id=run_id)
+    bench.judge()
+    bench.engine.tidy(0.0)
+    assert linked(bench, "a") == {"background": 1200}
