@@ -1,6 +1,7 @@
 """A worker: it bins its share of a stream, and sends the daemon the counts. It keeps nothing."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from threading import Event
 
 from sasstream.config.root import Config
@@ -29,10 +30,10 @@ def stream_of(config: Config, owner: str, reject: Callable[[BadInput], None]) ->
         raise BadInput("[kafka] needs `positions` or `nexus` under [instrument]", "config")
     if instrument.spectrum == "monitor" and not instrument.monitor_name:
         raise BadInput("[kafka] needs the monitor_name under [instrument]", "config")
-    if settings.workers and not instrument.banks:
+    if not instrument.banks:
         raise BadInput(
-            "add the number of `banks` under [instrument]: otherwise a run might stop on the "
-            "banks of some workers alone",
+            "[kafka] needs the number of `banks` under [instrument]: otherwise a run might stop "
+            "on those whose partitions are read first",
             "config",
         )
     return Stream(settings, f"sasstream-{digest(owner.encode())}", reject, settings.workers)
@@ -58,9 +59,24 @@ class Worker:
                 reduced = self._reduced(message) if isinstance(message, Batch) else message
             except BadInput as error:
                 self._reject(BadInput(f"run {message.run!r}: {error}", error.cause))
-            else:
-                self._client.send(reduced)
-        self._client.flush()
+                continue
+            if not isinstance(reduced, Batch):
+                self._passes(self._client.flush)
+            send = partial(self._client.send, reduced)
+            if not self._passes(send):  # what was raised was an earlier batch's refusal
+                self._passes(send)
+        self._passes(self._client.flush)
+
+    def _passes(self, call: Callable[[], None]) -> bool:
+        """A batch that is in the run already must not end one worker after another."""
+        try:
+            call()
+        except BadInput as error:
+            if error.cause != "conflict":
+                raise
+            self._reject(error)
+            return False
+        return True
 
     def _reduced(self, batch: Batch) -> Batch:
         layout, binned = self._counter.count(batch)

@@ -108,7 +108,7 @@ def test_each_event_goes_to_its_own_run_from_a_late_join_through_a_restart(beam,
     line.stop("old", 118)
     line.start("a", 120)
     line.pulses(range(120, 140))
-    daemon = serve(beam.tables() | {"kafka": line.table | {"group": "ours"}})
+    daemon = serve(beam.tables(banks=2) | {"kafka": line.table | {"group": "ours"}})
     with daemon.client() as client:
         holds_exactly(client, "a", line, range(120, 140))
         line.pulses(range(140, 150))
@@ -123,7 +123,8 @@ def test_each_event_goes_to_its_own_run_from_a_late_join_through_a_restart(beam,
         for junk in b"", b" \x80abc ", serialise_ev44("x", 0, [1], [0], [1] * 99, [1] * 99)[:-300]:
             line.send("detector", junk)
         line.pulses(range(150, 230), ["wing"], each=5)
-        assert holds_exactly(client, "a", line, range(120, 158))["state"] == "ended"
+        until(lambda: client.status("a")["state"] == "ended")
+        holds_exactly(client, "a", line, range(120, 158))
         live = holds_exactly(client, "b", line, range(163, 230))
         assert (live["state"], live["run_id"]) == ("open", "job-b")
         assert live["seconds"] == pytest.approx(6.6)
@@ -131,7 +132,7 @@ def test_each_event_goes_to_its_own_run_from_a_late_join_through_a_restart(beam,
             client.status("old")
     between = len(line.events(range(158, 163))[0]) + 5 * len(beam.incident) // 400
     assert daemon.metric("sasstream_between_runs_events") == between
-    assert daemon.metric("sasstream_rejected_total", cause="stream") == 3
+    until(lambda: daemon.metric("sasstream_rejected_total", cause="stream") == 3)
 
     replayed = run("replay", "--kafka", "--run", "b", "--config", daemon.config, "--json")
     assert json.loads(replayed.stdout.splitlines()[-1])["counts"] == live["counts"]
@@ -208,14 +209,21 @@ def test_killing_a_worker_loses_and_repeats_nothing(beam, line, serve, tmp_path)
             line.pulses(range(20, 300), ["wing"], each=4)
             victim.kill()
             daemon.process.send_signal(signal.SIGCONT)
+            # A message whose number is taken is reported and passed over.
+            client.send_counts("a", np.zeros(48), source="detector/0", seq=21 + 95, sparse=True)
+            client.flush()
             line.pulses(range(300, 400), each=4)
-            until(lambda: line.committed("ours") == 21 + 95)
+            line.pulses([399], ["rear"])
+            until(lambda: line.committed("ours") == 21 + 96)
             result = holds_exactly(client, "a", line, range(400))
         assert daemon.metric("sasstream_repeated_batches_total") > 0
         assert result["summary"]["median_radius_nm"]["value"] == pytest.approx(8, rel=0.02)
-        survivor = next(worker for worker in workers if worker is not victim)
-        survivor.terminate()
-        assert survivor.wait(60) == 0
+        # One on another geometry gives up, and leaves the message for a worker that has it right.
+        with daemon.client() as client:
+            client.amend("a", instrument={"tof_offset_us": 0})
+        line.pulses([399], ["rear"])
+        assert next(worker for worker in workers if worker is not victim).wait(60) == 2
+        assert line.committed("ours") == 21 + 96
     finally:
         for worker in workers:
             worker.kill()
@@ -227,8 +235,8 @@ def test_killing_a_worker_loses_and_repeats_nothing(beam, line, serve, tmp_path)
     [
         ({"positions": None}, {}, "needs `positions`"),
         ({"monitor_name": None}, {}, "monitor_name"),
-        ({}, {"workers": True}, "number of `banks`"),
-        ({}, {"options": {"no.such": 1}}, "kafka.options.*no.such"),
+        ({}, {}, "number of `banks`"),
+        ({"banks": 2}, {"options": {"no.such": 1}}, "kafka.options.*no.such"),
     ],
 )
 def test_a_config_that_would_lose_events_is_refused_at_the_start(beam, line, keys, table, words):

@@ -90,6 +90,7 @@ class EventFile(Reader):
             raise Incomplete("may be half written")
         common = {"geometry": self.path.absolute()} if self._contents.placed else {}
         with opened(self.path) as file:
+            tree.forget_as_it_goes(file)
             banks = [_Bank(file[name]) for name in self._contents.groups]
             if (total := sum(bank.listed for bank in banks)) > MAX_EVENTS:
                 raise BadInput(f"lists {total} events; the limit is {MAX_EVENTS:.0e}", "limit")

@@ -49,6 +49,14 @@ def opened(path: Path) -> Iterator[Node]:
         yield file
 
 
+def forget_as_it_goes(file: Node) -> None:
+    """HDF5 would otherwise keep the index of every chunk that has been read."""
+    cache = file.id.get_mdc_config()
+    cache.set_initial_size = True
+    cache.initial_size = cache.min_size = cache.max_size = 1 << 18
+    file.id.set_mdc_config(cache)
+
+
 def is_growing(path: Path) -> bool:
     """Whether a writer has it open in SWMR mode. Only then is what it holds so far consistent."""
     with path.open("rb") as file:
