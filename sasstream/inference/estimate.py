@@ -1,6 +1,6 @@
 """What every method returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -37,3 +37,5 @@ class Estimate:
     chi2: float  # per point
     converged: bool
     warm: object  # the method's own state, from which its next fit starts
+    # By number: how many small particles could have gone unseen, over those that were found.
+    hidden: float = field(default=0.0, kw_only=True)

@@ -4,13 +4,14 @@ python -m tools.calibration.mcmc [--draws 1500]
 """
 
 import argparse
+from typing import NamedTuple
 
 import numpy as np
 
 from sasstream.inference.calibrated.posterior import evaluate
 from sasstream.inference.calibrated.view import view
 from sasstream.inference.figures import band_width
-from sasstream.simulation.score import score
+from sasstream.simulation.score import Score, score
 from sasstream.simulation.sizes import lognormal, pattern, uniform
 from tools.calibration.sample import Sample, Stream
 
@@ -21,6 +22,23 @@ CASES = {
     "even from 5 to 10 nm": Sample(uniform(5, 10), background=1e-3),
 }
 LEAPS = 60
+
+
+class Comparison(NamedTuple):
+    events: int
+    effective: float  # draws
+    width: float
+    drawn_width: float
+    band: Score
+    drawn: Score
+    apart: float  # half the L1 distance from the estimate to the draws' median
+
+    def __str__(self):
+        return (
+            f"{self.events:.1e} | {self.effective:.0f} | {self.width:.3f} / {self.drawn_width:.3f} "
+            f"| {self.band.coverage:.2f} / {self.drawn.coverage:.2f} "
+            f"| {self.band.error:.3f} / {self.drawn.error:.3f} | {self.apart:.3f}"
+        )
 
 
 @np.errstate(all="ignore")
@@ -73,12 +91,9 @@ def compare(sample, count):
         score(r, fit.density, fit.lower, fit.upper, truth),
         score(r, middle, lower, upper, truth),
     )
-    return (
-        f"{stream.events:.1e} | {effective.min():.0f} "
-        f"| {fit.width:.3f} / {band_width(r, lower, upper):.3f} "
-        f"| {ours.coverage:.2f} / {theirs.coverage:.2f} | {ours.error:.3f} / {theirs.error:.3f} "
-        f"| {np.trapezoid(np.abs(middle - fit.density), r) / 2:.3f}"
-    )
+    apart = np.trapezoid(np.abs(middle - fit.density), r) / 2
+    drawn_width = band_width(r, lower, upper)
+    return Comparison(stream.events, effective.min(), fit.width, drawn_width, ours, theirs, apart)
 
 
 def main():

@@ -100,7 +100,7 @@ def totals(outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--each", type=int, default=15, help="samples a family")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--tuning", action="store_true", help="use the peaks that were tuned on")
     parser.add_argument("--only", nargs="+", choices=FAMILIES, default=FAMILIES)
     args = parser.parse_args()

@@ -7,6 +7,7 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.inference.calibrated.data import Data
+from sasstream.inference.calibrated.hidden import Probes, probes
 from sasstream.inference.calibrated.layout import PARTICLES
 from sasstream.inference.calibrated.posterior import Peak
 from sasstream.inference.calibrated.view import reported_range, view
@@ -15,8 +16,9 @@ from sasstream.inference.figures import Z95, band_width, log_figures, summary, w
 
 # The figures turn on faint tails and on where a narrow peak sits, which the delta method slights.
 FIGURE_MARGIN = 1.15
-# From this stiffness on, the data have ruled out the edges that half of the variance allows for.
-SMOOTH = 2.5e-3
+# The band's variance is scaled by the stiffness, in between these (ln stiffness, factor). Steep
+# flanks need more than the delta method gives; a peak that has proved smooth needs less.
+ALLOWANCE = np.log([1e-5, 7e-4, 1e-2]), [1.4, 1.0, 0.55]
 
 
 class Band(NamedTuple):
@@ -24,6 +26,7 @@ class Band(NamedTuple):
     upper: Floats
     width: float
     summary: Summary
+    hidden: float
     outside: Floats  # (value, sd) of ln(the share outside the range)
     volume: Floats  # (value, sd) of ln(the volume inside)
 
@@ -38,13 +41,14 @@ class Distribution:
     beyond: Floats  # the shares of the whole that lie below and above the range
     logs: Floats  # the three figures, the share outside, and the volume
     slopes: Floats  # (knots, radii + logs)
+    probes: Probes | None  # by number
 
-    def band(self, covariance: Floats, stiffness: float) -> Band:
-        """Under a covariance of x, and the stiffness that was learned with it."""
+    def band(self, covariance: Floats, stiffness: float, gain: Floats | float = 1.0) -> Band:
+        """Under a covariance of x, for which the points' weights were multiplied by `gain`."""
         knots, count = len(self.slopes), len(self.r_nm)
         product = covariance[:knots, :knots] @ self.slopes
         sd = np.sqrt(np.abs(np.einsum("ij,ij->j", product, self.slopes)))
-        half = Z95 * sd[:count] * np.sqrt(0.5 + 0.5 / (1 + (stiffness / SMOOTH) ** 2))
+        half = Z95 * sd[:count] * np.sqrt(np.interp(np.log(stiffness), *ALLOWANCE))
         lower, upper = np.maximum(self.density - half, 0), self.density + half
         figures, reach = np.exp(self.logs[:3]), np.minimum(FIGURE_MARGIN * Z95 * sd[-5:-2], 5)
         least = figures * np.exp(-reach)
@@ -52,9 +56,9 @@ class Distribution:
         least[2] = figures[2] * np.sqrt(max(1 - 2 * reach[2], 0))
         outside, volume = np.array([self.logs[3:], sd[-2:]]).T
         width = band_width(self.r_nm, lower, upper)
-        return Band(
-            lower, upper, width, summary(figures, least, figures * np.exp(reach)), outside, volume
-        )
+        intervals = summary(figures, least, figures * np.exp(reach))
+        hidden = self.probes.share(covariance, gain) if self.probes else 0.0
+        return Band(lower, upper, width, intervals, hidden, outside, volume)
 
 
 def distribution(data: Data, peak: Peak, resolution: float) -> Distribution:
@@ -89,4 +93,5 @@ def distribution(data: Data, peak: Peak, resolution: float) -> Distribution:
     density *= np.exp(moves[:count] / density)
     density /= density @ shown.areas
     logs += moves[count:]
-    return Distribution(shown.r_nm, density, inside, shown.sides @ shares, logs, slopes)
+    tried = probes(data, peak, shares, shown.r_nm[0]) if plan.model.weighting == "number" else None
+    return Distribution(shown.r_nm, density, inside, shown.sides @ shares, logs, slopes, tried)

@@ -75,7 +75,7 @@ def _signals(solution: Solution) -> tuple[float, float]:
     """What is left of the particles' term, and of it with the power law, beside the backgrounds."""
     data, point = solution.data, solution.peak.point
     plan, terms = data.layout, point.terms
-    weight = (solution.posterior.variance + data.counting(point.expected)) ** -0.5
+    weight = solution.peak.weight
     smooth = np.vstack([data.bases[FALLING:POWER], data.bases[MEASURED:]])
     own = plan.owner == np.arange(len(plan.samplings))[:, None]
     power = plan.design[plan.slots.power, POWER] * terms[POWER]
@@ -132,6 +132,7 @@ def _power_law(solution: Solution) -> PowerLaw | None:
     plan, point = solution.data.layout, solution.peak.point
     lowest, slot = plan.q.argmin(), plan.slots.power
     share = point.terms[POWER, lowest] / point.expected[lowest]
-    if share < 0.1 or _sd(solution)[slot.start] > 0.3:
+    # The prior pulls some intensity into it even where there is no upturn.
+    if share < (0.1 if _sd(solution)[slot.start] < 0.3 else 0.3):
         return None
     return PowerLaw(exponent=EXPONENT + point.theta[slot][1], share=share)

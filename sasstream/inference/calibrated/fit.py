@@ -53,5 +53,6 @@ def fit(
         chi2=float(np.mean((data.values - peak.ahead.expected) ** 2 / variance)),
         converged=peak.gain < 1 and bool(np.isfinite(band.width)),
         warm=solution,
+        hidden=band.hidden,
         diagnosis=diagnose(solution, shown, band),
     )

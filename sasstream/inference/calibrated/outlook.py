@@ -19,24 +19,26 @@ def foresee(
     """
     solution = _solution(fit)
     data, peak = solution.data, solution.peak
-    total = data.counting(peak.point.expected) + solution.posterior.variance
-    falling = np.maximum(1 - solution.noise.lasting / total, 0)
+    falling = np.maximum(1 - solution.noise.lasting * peak.weight**2, 0)
     falling *= np.array(growing)[data.layout.owner]
-    gains = len(data.layout.splines) + np.arange(len(peak.point.theta))[data.layout.slots.gain]
+    smooth = len(data.layout.splines) + np.arange(len(peak.point.theta))[data.layout.slots.gain]
     shown = distribution(data, peak, resolution)
     bands = []
     for factor in factors:
-        jacobian = peak.jacobian / np.sqrt(1 - falling * (1 - 1 / factor))
+        gain = (1 - falling * (1 - 1 / factor)) ** -0.5
+        jacobian = peak.jacobian * gain
         precision = solution.posterior.precision.copy()
-        precision[gains, gains] *= 1 if solution.settings.gain_seen else factor
+        precision[smooth, smooth] *= 1 if solution.settings.gain_seen else factor
         bands.append(
-            shown.band(inverse(jacobian @ jacobian.T + precision), solution.settings.stiffness)
+            shown.band(
+                inverse(jacobian @ jacobian.T + precision), solution.settings.stiffness, gain
+            )
         )
     return bands
 
 
 def log_odds(fit: Estimate, other: Estimate) -> float:
-    """Of one model against another, fitted to the same data."""
+    """Of one model asmootht another, fitted to the same data."""
     return _solution(fit).evidence() - _solution(other).evidence()
 
 

@@ -33,6 +33,7 @@ class Peak(NamedTuple):
     point: Point
     ahead: Point  # one step further
     jacobian: Floats  # (parameters, points): of the expected values, in standard deviations
+    weight: Floats  # (points,): 1 over those
     covariance: Floats  # of x, from Fisher's information and the prior
     gain: float  # what that step was to gain, in ln of the posterior
 
@@ -107,12 +108,19 @@ class Posterior:
             if moved is None or not left or gain < tolerance:
                 break
             point, cost, pull = moved
-        return Peak(point, moved[0] if moved else point, jacobian, inverse(fisher), gain)
+        return Peak(
+            point,
+            moved[0] if moved else point,
+            jacobian,
+            self._weight(point),
+            inverse(fisher),
+            gain,
+        )
 
     def linearised(self, point: Point) -> tuple[Floats, Floats]:
         """The Jacobian and the residuals, in standard deviations."""
         plan, knots = self.data.layout, len(self.data.layout.splines)
-        weight = (self.variance + self.data.counting(point.expected)) ** -0.5
+        weight = self._weight(point)
         residual = (point.expected - self.data.values) * weight
         jacobian = np.zeros((len(point.x), len(weight)))
         plan.splines.project(jacobian, point.w, plan.kernel, plan.spans)
@@ -123,6 +131,9 @@ class Posterior:
             slopes = (nudged[:2] - nudged[2]) / 1e-4
             jacobian[knots:][plan.slots.crowding] = slopes * point.terms[PARTICLES] * weight
         return jacobian, residual
+
+    def _weight(self, point: Point) -> Floats:
+        return (self.variance + self.data.counting(point.expected)) ** -0.5
 
     def _step(self, fisher: Floats, gradient: Floats, pull: Floats) -> Floats:
         """Newton's, with the curvature of exp added wherever the data push a weight down."""

@@ -19,7 +19,8 @@ DEPTH = 5.0  # of the mean of z, below that of an even spread of the volume foun
 CAUTION = 0.4
 STIFFEST, SOFTEST = 0.03, 1e-7
 FIRST_STIFFNESS = 1.5e-3
-TILT = 4.0  # by number, how fast the mean falls below the typical size; 3 would keep numbers even
+# By number, the mean falls towards small sizes, from this far in ln r below the typical one.
+REACH, TILT = 1.2, 5.0  # a slope of 3 would keep the numbers even
 POWER_PULL = 14.0
 FLOOR_GAIN = 0.015  # the smooth error that the particles' signal is always allowed
 
@@ -53,7 +54,7 @@ def prior(data: Data, settings: Settings) -> tuple[Floats, Floats]:
     knots = len(spline)
     z = np.full(knots, settings.level - DEPTH)
     if plan.model.weighting == "number":
-        z += spline.projection @ (TILT * np.minimum(plan.log_size - settings.pivot, 0))
+        z += spline.projection @ (TILT * np.minimum(plan.log_size - settings.pivot + REACH, 0))
     mean, sd = np.zeros((2, len(plan.design)))
     mean[slots.ramps], sd[slots.ramps] = data.floors.repeat(2) - 1, 4
     # A tail of sizes can mimic an upturn, so the power law is pulled to take all that it can.

@@ -59,8 +59,10 @@ def forecast(fit: Estimate, seen: Sequence[Observation], model: Model, stop: Sto
 def _within_reach(fit: Diagnosed, seen: Sequence[Observation], model: Model, gap: Gap) -> str:
     """Settings that the counts so far would meet."""
     options = [f"{gap.key} = {_above(gap.value):g}"]
-    if gap.key == "intensity_error":
-        return f"set {options[0]}"
+    if gap.key == "hidden":
+        return (
+            'raise r_min_nm to the smallest radius that could be there, or use weighting = "volume"'
+        )
     if gap.key == "width":
         for resolution in (r for r in (0.03, 0.05, 0.1, 0.15, 0.2, 0.3) if r > model.resolution):
             if foresee(fit, [True] * len(seen), [1.0], resolution)[0].width < 0.9 * gap.target:

@@ -26,8 +26,8 @@ _ELSE = "check the acceptance, the mask and the shape, or stop on intensity_erro
 def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
     """The gravest concern, if any."""
     found = fit.diagnosis
-    if finding := crowding or _misfit(fit):
-        return finding
+    if misfit := _misfit(fit):
+        return crowding or misfit
     swamped = found.prominence < 1 or found.signal < found.upturn / 15
     if swamped and found.upturn > PLAIN:
         return Finding(
@@ -35,7 +35,10 @@ def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
             "The curve is mostly a power law, as from particles larger than "
             f"{found.visible_nm[1]:.3g} nm; measure at lower q.",
         )
-    return NO_SIGNAL if swamped or found.signal < SIGNAL else _outside(fit)
+    if swamped or found.signal < SIGNAL:
+        unclear = Finding("collecting", "The particles cannot yet be told from a power law.")
+        return NO_SIGNAL if found.upturn < 2 * SIGNAL else unclear
+    return crowding or _outside(fit)
 
 
 def hard_spheres(model: Model) -> Model | None:

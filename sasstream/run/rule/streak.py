@@ -15,7 +15,7 @@ HOLD: dict[Reason, float] = {
 }
 PLAINLY = 0.8  # of the target
 HOPELESS = 2.25
-LEAST_FOR_NO_SIGNAL = 100_000  # events
+LEAST_EVENTS: dict[Reason, int] = {"no_signal": 100_000, "plateau": 20_000}
 
 
 class Streak(NamedTuple):
@@ -36,6 +36,4 @@ class Streak(NamedTuple):
             or (fresh and plain.get(reason, True))
             or events >= HOLD.get(reason, 1) * since
         )
-        if reason == "no_signal":
-            firm = firm and events >= LEAST_FOR_NO_SIGNAL
-        return Streak(reason, since, events, firm)
+        return Streak(reason, since, events, firm and events >= LEAST_EVENTS.get(reason, 0))

@@ -9,6 +9,12 @@ from sasstream.config.stop import Stop
 from sasstream.inference.estimate import Summary
 from sasstream.inference.observation import Observation
 
+MOST_HIDDEN = 1.0
+_NAMES = {
+    "width": "the band's width",
+    "intensity_error": "the worst error of I(q)",
+    "hidden": "the number of small particles that could go unseen, over those found,",
+}
 _FIGURES = {
     "mean_radius": "mean_radius_nm",
     "median_radius": "median_radius_nm",
@@ -21,6 +27,8 @@ class Precision(Protocol):
 
     @property
     def width(self) -> float: ...
+    @property
+    def hidden(self) -> float: ...
     @property
     def summary(self) -> Summary: ...
 
@@ -38,10 +46,7 @@ class Gap(NamedTuple):
         return self.value / self.target
 
     def __str__(self) -> str:
-        name = f"the error of the {self.key.replace('_', ' ')}"
-        name = {"width": "the band's width", "intensity_error": "the worst error of I(q)"}.get(
-            self.key, name
-        )
+        name = _NAMES.get(self.key, f"the error of the {self.key.replace('_', ' ')}")
         value = f"{self.value:.3g}" if np.isfinite(self.value) else "unbounded"
         return f"{name} is {value} against a target of {self.target:g}"
 
@@ -54,6 +59,8 @@ def widest_gap(
     for key in _FIGURES:
         if target := getattr(stop, key):
             gaps.append(Gap(key, figure_error(precision.summary, key), target))
+    if precision.hidden and stop.needs_sizes:
+        gaps.append(Gap("hidden", precision.hidden, MOST_HIDDEN))
     if stop.intensity_error:
         gaps.append(Gap("intensity_error", _worst_error(stop, seen, factor), stop.intensity_error))
     return max(gaps, key=lambda gap: gap.ratio)
