@@ -37,6 +37,7 @@ class Diagnosis:
 
     signal: float  # by how many standard deviations the particles stand out from any background
     upturn: float  # the same for the particles and the power law together
+    current: float  # and that for the set-ups that are counting now
     prominence: float  # the particles over the power law, where their curve bends (q r = 2)
     scatter: float  # the error that differs from point to point
     least_scatter: float  # the smallest that the residuals allow

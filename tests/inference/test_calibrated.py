@@ -136,7 +136,8 @@ def test_crowded_spheres_give_their_size_and_volume_fraction():
 
 def test_the_outlook_starts_from_the_present_band_and_only_growing_counts_narrow_it():
     fit = estimate([observe(PLAIN, 1e5)], Model())
-    now, later = foresee(fit, [True], [1, 10], 0.05)
+    now, later = foresee(fit, [1, 10], 0.05)
     assert now.width == pytest.approx(fit.width)
     assert fit.width / np.sqrt(10) < later.width < 0.8 * fit.width
-    assert foresee(fit, [False], [10], 0.05)[0].width == pytest.approx(fit.width, rel=0.05)
+    ended = estimate([replace(observe(PLAIN, 1e5), growing=False)], Model())
+    assert foresee(ended, [10], 0.05)[0].width == pytest.approx(fit.width)

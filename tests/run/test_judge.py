@@ -146,6 +146,19 @@ def test_a_further_segment_gets_its_own_stop_and_adds_to_the_counts():
     assert [seen.values.sum() for seen in second.observations] == [2 * stream.events]
 
 
+@pytest.mark.parametrize(("instrument", "events"), [("far", 0), ("far", 1e5), ("default", 5)])
+def test_a_further_segment_with_the_shutter_closed_does_not_stop(instrument, events):
+    stream = Stream(SAMPLE)
+    first = stream.add(PLENTY).snapshot
+    dark = stream.rng.poisson(events * SAMPLE.setup.acceptance / SAMPLE.setup.acceptance.sum())
+    part = replace(first.parts[0], segment=1, instrument=instrument, counts=dark)
+    done = Progress(int(dark.sum()), 1)
+    found = stream.judge.check(
+        replace(first, parts=(*first.parts, part), segment=1, in_segment=done)
+    )
+    assert (found.stop, found.failed) == (False, False)
+
+
 @pytest.mark.parametrize("fault", ["raises", "wanders"])
 def test_a_failed_fit_gives_no_stop_and_harms_no_later_one(fault):
     broken = True

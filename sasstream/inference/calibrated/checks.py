@@ -20,7 +20,7 @@ _ENDS = np.array([0, -Z95, Z95])
 def diagnose(solution: Solution, shown: Distribution, band: Band) -> Diagnosis:
     data, point = solution.data, solution.peak.point
     plan = data.layout
-    signal, upturn = _signals(solution)
+    signal, upturn, current = _signals(solution)
     edges = np.log(plan.grid.edges)
     low, high = np.interp([0.16, 0.84], np.cumsum(shown.shares), edges[1:])
     size = float(np.exp(shown.shares @ plan.log_size))
@@ -32,6 +32,7 @@ def diagnose(solution: Solution, shown: Distribution, band: Band) -> Diagnosis:
     return Diagnosis(
         signal=signal,
         upturn=upturn,
+        current=current,
         prominence=float(point.terms[PARTICLES, knee] / (point.terms[POWER, knee] + 1e-300)),
         scatter=solution.noise.value,
         least_scatter=solution.noise.least,
@@ -71,8 +72,8 @@ def _sd(solution: Solution) -> Floats:
     return np.sqrt(solution.peak.covariance.diagonal()[len(solution.data.layout.splines) :])
 
 
-def _signals(solution: Solution) -> tuple[float, float]:
-    """What is left of the particles' term, and of it with the power law, beside the backgrounds."""
+def _signals(solution: Solution) -> tuple[float, float, float]:
+    """What is left of the sample's terms once the backgrounds have taken all they can."""
     data, point = solution.data, solution.peak.point
     plan, terms = data.layout, point.terms
     weight = solution.peak.weight
@@ -89,7 +90,10 @@ def _signals(solution: Solution) -> tuple[float, float]:
         gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-9) + 1e-200
         return float(np.sqrt(max(term @ term - shared @ dposv(gram, shared)[1], 0)))
 
-    return left(terms[PARTICLES], others), left(terms[PARTICLES] + terms[POWER], others[:-2])
+    whole = terms[PARTICLES] + terms[POWER]
+    upturn = left(whole, others[:-2])
+    current = upturn if data.growing.all() else left(whole * data.growing, others[:-2])
+    return left(terms[PARTICLES], others), upturn, current
 
 
 def _beyond(solution: Solution, shown: Distribution) -> tuple[float, float]:

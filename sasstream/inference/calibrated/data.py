@@ -36,6 +36,7 @@ class Data:
     unit: float  # the first observation's values, per unit of acceptance and of intensity
     floors: Floats  # (observations,): ln of each one's intensity at its highest q
     ceiling: float  # ln of the power law's amplitude, if it were all of the intensity at low q
+    growing: Array  # whether more beam would add to the point
     tied: Array  # (observations,): whether it shares the first one's scale
     measured_sd: Floats  # (measured backgrounds,)
 
@@ -92,6 +93,7 @@ def prepare(observations: Sequence[Observation], model: Model, known: Layout | N
         ceiling=float(
             np.log((np.abs(values) + noise + poisson)[low].sum() / bases[POWER, low].sum())
         ),
+        growing=np.array([part.growing for part in seen])[plan.owner],
         tied=groups == groups[0],
         measured_sd=np.array([one.scale_sd for part in seen for one in part.backgrounds]),
     )

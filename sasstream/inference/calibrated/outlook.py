@@ -10,17 +10,15 @@ from sasstream.inference.calibrated.solve import Solution
 from sasstream.inference.estimate import Estimate
 
 
-def foresee(
-    fit: Estimate, growing: Sequence[bool], factors: Sequence[float], resolution: float
-) -> list[Band]:
-    """For each factor by which the exposure of the `growing` observations might be multiplied.
+def foresee(fit: Estimate, factors: Sequence[float], resolution: float) -> list[Band]:
+    """For each factor by which the exposure of the growing observations might be multiplied.
 
     Their counting noise falls. Systematic errors that were seen stay, as does a background's noise.
     """
     solution = _solution(fit)
     data, peak = solution.data, solution.peak
     falling = np.maximum(1 - solution.noise.lasting * peak.weight**2, 0)
-    falling *= np.array(growing)[data.layout.owner]
+    falling *= data.growing
     smooth = len(data.layout.splines) + np.arange(len(peak.point.theta))[data.layout.slots.gain]
     shown = distribution(data, peak, resolution)
     bands = []

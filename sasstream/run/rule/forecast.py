@@ -38,14 +38,14 @@ class Forecast:
 def forecast(fit: Estimate, seen: Sequence[Observation], model: Model, stop: Stop) -> Forecast:
     if not isinstance(fit, Diagnosed):  # the other methods know no error but the counting noise
         return Forecast(-np.log(FACTORS) / 2, None)
-    bands = foresee(fit, [one.growing for one in seen], FACTORS, model.resolution)
+    bands = foresee(fit, FACTORS, model.resolution)
     gaps = [widest_gap(stop, band, seen, f) for band, f in zip(bands, FACTORS, strict=True)]
     now, end = gaps[0], gaps[-1]
     if not np.isfinite(now.ratio):
         return Forecast(np.zeros(len(FACTORS)), None)
     plateau = None
     if end.ratio > 1 and now.ratio < NEAR_THE_END * end.ratio:
-        advice = _within_reach(fit, seen, model, now)
+        advice = _within_reach(fit, model, now)
         if any(one.backgrounds for one in seen):
             advice = f"count the background for longer, or {advice}"
         plateau = Finding(
@@ -56,7 +56,7 @@ def forecast(fit: Estimate, seen: Sequence[Observation], model: Model, stop: Sto
     return Forecast(pace * np.log([gap.ratio for gap in gaps]), plateau)
 
 
-def _within_reach(fit: Diagnosed, seen: Sequence[Observation], model: Model, gap: Gap) -> str:
+def _within_reach(fit: Diagnosed, model: Model, gap: Gap) -> str:
     """Settings that the counts so far would meet."""
     options = [f"{gap.key} = {_above(gap.value):g}"]
     if gap.key == "hidden":
@@ -65,7 +65,7 @@ def _within_reach(fit: Diagnosed, seen: Sequence[Observation], model: Model, gap
         )
     if gap.key == "width":
         for resolution in (r for r in (0.03, 0.05, 0.1, 0.15, 0.2, 0.3) if r > model.resolution):
-            if foresee(fit, [True] * len(seen), [1.0], resolution)[0].width < 0.9 * gap.target:
+            if foresee(fit, [1.0], resolution)[0].width < 0.9 * gap.target:
                 options.append(f"resolution = {resolution:g}")
                 break
         median = _above(figure_error(fit.summary, "median_radius"))

@@ -28,6 +28,8 @@ def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
     found = fit.diagnosis
     if misfit := _misfit(fit):
         return crowding or misfit
+    if found.current < SIGNAL:
+        return NO_SIGNAL
     swamped = found.prominence < 1 or found.signal < found.upturn / 15
     if swamped and found.upturn > PLAIN:
         return Finding(

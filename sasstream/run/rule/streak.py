@@ -15,7 +15,8 @@ HOLD: dict[Reason, float] = {
 }
 PLAINLY = 0.8  # of the target
 HOPELESS = 2.25
-LEAST_EVENTS: dict[Reason, int] = {"no_signal": 100_000, "plateau": 20_000}
+# Of the segment itself, however much the earlier ones have counted.
+LEAST_EVENTS: dict[Reason, int] = {"precise": 500, "no_signal": 100_000, "plateau": 20_000}
 
 
 class Streak(NamedTuple):

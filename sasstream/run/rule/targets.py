@@ -9,7 +9,7 @@ from sasstream.config.stop import Stop
 from sasstream.inference.estimate import Summary
 from sasstream.inference.observation import Observation
 
-MOST_HIDDEN = 1.0
+MOST_HIDDEN = 0.5
 _NAMES = {
     "width": "the band's width",
     "intensity_error": "the worst error of I(q)",
