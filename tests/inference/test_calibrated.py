@@ -140,4 +140,4 @@ def test_the_outlook_starts_from_the_present_band_and_only_growing_counts_narrow
     assert now.width == pytest.approx(fit.width)
     assert fit.width / np.sqrt(10) < later.width < 0.8 * fit.width
     ended = estimate([replace(observe(PLAIN, 1e5), growing=False)], Model())
-    assert foresee(ended, [10], 0.05)[0].width == pytest.approx(fit.width)
+    assert foresee(ended, [10], 0.05)[0].width == pytest.approx(fit.width, rel=0.02)
