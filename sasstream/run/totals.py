@@ -27,11 +27,14 @@ def _scatter(small: Counts, large: Counts, floor: float) -> tuple[float, int, fl
     return float(((small[used] - expected) ** 2 / expected).sum()), int(used.sum()) - 1, share
 
 
-def _contains(large: Counts, small: Counts) -> bool:
+def _contains(large: Counts, small: Counts) -> bool | None:
+    """None if it may: a small part of the counts looks much like an independent one."""
     if (small > large).any():
         return False
-    chi2, freedom, _ = _scatter(small, large, 0)
-    return chi2 <= max(freedom, 0)
+    chi2, freedom, share = _scatter(small, large, 0)
+    if share >= 0.5:
+        return chi2 <= max(freedom, 0)
+    return None if chi2 <= 2 * freedom + 10 else False
 
 
 @dataclass
@@ -58,22 +61,34 @@ class Declared:
     """The histogram memories that feed one set-up.
 
     A new source may be a restarted poller of a known memory, or another memory. Its counts tell
-    which: totals of one memory contain each other.
+    which: totals of one memory contain each other. In doubt it takes the memory over, so that
+    nothing counts twice; if the old source then goes on, they were two, and it is made up for.
     """
 
     def __init__(self) -> None:
         self._memories: list[_Memory] = []
         self._by_source: dict[str | None, _Memory] = {}
+        self._displaced: set[str | None] = set()
 
     def increase(self, totals: Binned) -> Binned:
         """What `totals` adds."""
-        memory = self._by_source.get(totals.source) or self._recognise(totals.counts)
+        memory = self._by_source.get(totals.source)
+        if memory is None:
+            memory = self._recognise(totals.counts)
+        elif totals.source in self._displaced:
+            known = memory.totals.counts
+            if not (_contains(known, totals.counts) or _contains(totals.counts, known)):
+                memory = None
         if memory is None:
             if len(self._memories) == MAX_MEMORIES:
                 raise BadInput(f"a set-up takes at most {MAX_MEMORIES} cumulative sources", "limit")
             memory = _Memory(totals.earlier or _difference(totals, totals), bool(totals.earlier))
             self._memories.append(memory)
+        held = memory.totals
         increase = memory.advance(totals)
+        self._displaced.discard(totals.source)
+        if totals.source not in self._by_source and _contains(totals.counts, held.counts) is None:
+            self._displaced |= {held.source} - {totals.source}
         self._by_source[totals.source] = memory
         return increase
 
@@ -87,7 +102,7 @@ class Declared:
         for memory in sorted(self._memories, key=lambda each: -each.totals.counts.sum()):
             known = memory.totals.counts
             stale = not memory.inherited and _contains(known, counts)
-            if known.any() and (stale or _contains(counts, known)):
+            if known.any() and (stale or _contains(counts, known) is not False):
                 return memory
         return None
 

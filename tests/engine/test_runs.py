@@ -141,6 +141,19 @@ def test_cumulative_totals_count_their_increase(bench):
     assert bench.status("a").seconds == 4
 
 
+@pytest.mark.parametrize("growth", [1, 4, 11, 100])
+def test_restarted_poller_and_a_second_memory_are_told_apart(bench, growth):
+    for seed in range(10):
+        first, more, other = counts(500, seed), counts(500 * growth, 10 + seed), counts(500, 20)
+        for name in (f"restart{seed}", f"two{seed}"):
+            bench.send(name, first, source="old", cumulative=True)
+        bench.send(f"restart{seed}", first + more, source="new", cumulative=True)
+        bench.send(f"two{seed}", more, source="new", cumulative=True)
+        bench.send(f"two{seed}", first + other, source="old", cumulative=True)
+        assert bench.status(f"restart{seed}").events == 500 + 500 * growth
+        assert bench.status(f"two{seed}").events == 1000 + 500 * growth
+
+
 @pytest.mark.parametrize("size", [30, 1000, 20_000])
 def test_undeclared_totals_never_stop_but_growing_batches_do(bench, size):
     batches = [counts(size, seed) for seed in range(120)]
