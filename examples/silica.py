@@ -36,11 +36,12 @@ directory = "runs"
 
 def read_export(path):
     """The pixel table, and each pixel's counts, of NIST's text export of a 128 × 128 frame."""
-    qx, qy, counts, qz, along, _, shadow = np.loadtxt(path, skiprows=19, unpack=True)
+    qx, qy, counts, qz, sx, sy, shadow = np.loadtxt(path, skiprows=19, unpack=True)
     inner = np.pad(np.ones((122, 122)), 3).ravel()  # NIST masks the outer three pixels
     table = {
         "q_nm": 10 * np.sqrt(qx**2 + qy**2 + qz**2),
-        "q_sigma_nm": 10 * along,
+        # Each of the two widths holds the beam's size, which must count once.
+        "q_sigma_nm": 10 * np.sqrt(sx**2 + sy**2 - min(sx.min(), sy.min()) ** 2),
         "weight": inner * (shadow > 0.999),  # and we, the beam stop's shadow
     }
     return table, counts.astype(int)
