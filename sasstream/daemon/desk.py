@@ -39,27 +39,28 @@ class Desk:
         self._engine, self._sockets = engine, sockets
         self._metrics, self._complaints = metrics, complaints
         self._held: list[Callable[[], None]] = []
+        self._counted: list[Accepted] = []
         self._promises: list[_Promise] = []
 
-    def request(self, request: Request) -> None:
-        head: dict[str, Any] = {}
-        try:
-            header = read_header(request.frames[0])
-            head = echo(header)
-            message = decode(header, request.frames[1:])
-            self._sockets.gate.check(message)
-            if isinstance(message, Query):
-                answer = self._query(message, request.envelope, head)
-            else:
-                answer = self._acknowledgement(message, self._accept(message))
-            if answer is not None:
-                self._reply(request.envelope, head | {"ok": True} | answer)
-        except Exception as error:
-            refusal = _refusal(error)
-            if not (refusal.cause == "run" and _is_poll(request, header)):
-                self._complaints.reject(_about(head.get("run"), refusal))
-            answer = {"ok": False, "error": str(refusal), "cause": refusal.cause}
-            self._reply(request.envelope, head | answer)
+    def requests(self, requests: list[Request]) -> None:
+        """All are decoded before any is counted, which keeps each stage in the CPU's cache."""
+        for request, (head, message) in zip(requests, list(map(self._read, requests)), strict=True):
+            try:
+                if isinstance(message, Exception):
+                    raise message
+                if isinstance(message, Query):
+                    answer = self._query(message, request.envelope, head)
+                else:
+                    answer = self._acknowledgement(message, self._accept(message))
+                if answer is not None:
+                    self._reply(request.envelope, head | {"ok": True} | answer)
+            except Exception as error:
+                refusal = _refusal(error)
+                # Asking after a run that has not begun is no fault.
+                if not (refusal.cause == "run" and isinstance(message, Query)):
+                    self._complaints.reject(_about(head.get("run"), refusal))
+                answer = {"ok": False, "error": str(refusal), "cause": refusal.cause}
+                self._reply(request.envelope, head | answer)
 
     def letter(self, letter: Letter) -> None:
         message, bookmark, future = letter
@@ -88,9 +89,25 @@ class Desk:
 
     def release(self) -> None:
         """Send the answers. Call it only after a commit."""
-        held, self._held = self._held, []
+        if counted := self._counted:
+            self._metrics.batches.inc(len(counted))
+            self._metrics.events.inc(sum(each.events for each in counted))
+            self._metrics.outside.inc(sum(each.outside for each in counted))
+            self._metrics.last_batch.set_to_current_time()
+        held, self._held, self._counted = self._held, [], []
         for send in held:
             send()
+
+    def _read(self, request: Request) -> tuple[dict[str, Any], Message | Query | Exception]:
+        head: dict[str, Any] = {}
+        try:
+            header = read_header(request.frames[0])
+            head = echo(header)
+            message = decode(header, request.frames[1:])
+            self._sockets.gate.check(message)
+        except Exception as error:
+            return head, error.with_traceback(None) if isinstance(error, BadInput) else error
+        return head, message
 
     def _accept(self, message: Message, bookmark: Bookmark | None = None) -> Accepted:
         now, metrics = time.time(), self._metrics
@@ -98,10 +115,7 @@ class Desk:
         if isinstance(message, Batch) and accepted.repeat:
             metrics.repeats.inc()
         elif isinstance(message, Batch):
-            metrics.batches.inc()
-            metrics.events.inc(accepted.events)
-            metrics.outside.inc(accepted.outside)
-            metrics.last_batch.set(now)
+            self._counted.append(accepted)
             if accepted.missing:
                 metrics.skipped.inc(accepted.missing)
                 self._complaints.warn(
@@ -135,11 +149,6 @@ class Desk:
     def _reply(self, envelope: list[bytes], answer: dict[str, Any]) -> None:
         if envelope:
             self._held.append(partial(self._sockets.reply, envelope, answer))
-
-
-def _is_poll(request: Request, header: dict[str, Any]) -> bool:
-    """Asking after a run that has not begun is no fault."""
-    return bool(request.envelope) and header["type"] in ("status", "result")
 
 
 def _about(run: object, error: BadInput) -> BadInput:

@@ -8,7 +8,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import zip_longest
+from itertools import islice
 from threading import Event, Thread
 from typing import Self
 
@@ -142,20 +142,20 @@ class Daemon:
     def _take_input(self) -> bool:
         """Returns whether more may be waiting."""
         seconds = min(max(INTAKE_SECONDS, 8 * self._sync_seconds), LONGEST_INTAKE_SECONDS)
-        deadline, taken = time.monotonic() + seconds, 0
-        while True:
-            before = taken
-            for request, letter in zip_longest(self.sockets.requests(), self.inbox.letters()):
-                taken += 1
-                if request:
-                    self._desk.request(request)
-                if letter:
-                    self._desk.letter(letter)
-                if time.monotonic() > deadline:
-                    return True
-            if taken < STREAM or taken == before:
+        deadline, taken, waited = time.monotonic() + seconds, 0, False
+        while time.monotonic() < deadline:
+            requests, letters = self.sockets.requests(), list(islice(self.inbox.letters(), 4))
+            self._desk.requests(requests)
+            for letter in letters:
+                self._desk.letter(letter)
+            if requests or letters:
+                taken, waited = taken + len(requests) + len(letters), False
+            elif taken < STREAM or waited:
                 return False
-            self.sockets.wait(0.001)  # the socket's short queue is refilling: share the next sync
+            else:  # the socket's short queue is refilling: share the next sync
+                self.sockets.wait(0.001)
+                waited = True
+        return True
 
     def _take(self, update: Update) -> None:
         tracked, job, found, seconds, _ = update

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from itertools import count, islice
 
 from sasstream.engine.tracked import Tracked
-from sasstream.errors import BadInput, Failure
-from sasstream.run.entries import Entry, Opened
+from sasstream.errors import BadInput
+from sasstream.run.entries import Opened
 from sasstream.run.result import Decision, Result
 from sasstream.storage.catalog import Catalog, Listed
 from sasstream.storage.journal import Journal, JournalReader, read_journal
@@ -181,11 +181,5 @@ class Registry:
         store = self.store
         assert store
 
-        def record(entry: Entry, arrival: float) -> None:
-            try:
-                store.use(journal).append(entry, arrival)
-            except Exception as error:  # the run in memory is now ahead of its journal
-                raise Failure(f"cannot write {journal.path}: {error}") from error
-
         self._journals[tracked.run.run_id] = journal
-        tracked.record = record
+        tracked.record = lambda entry, arrival: store.use(journal).append(entry, arrival)

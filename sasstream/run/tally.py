@@ -61,7 +61,9 @@ class Tally:
         if self.layout.spectrum is None:
             self.monitor += batch.monitor or 0
             exposure = (
-                batch.monitor or batch.seconds or float(batch.counts.any() and not batch.span)
+                batch.monitor
+                or batch.seconds
+                or float(np.count_nonzero(batch.counts) > 0 and not batch.span)
             )
         else:  # the acceptance is per count of this very monitor
             exposure = 0.0 if batch.spectrum is None else float(batch.spectrum.sum())

@@ -48,6 +48,17 @@ def _checksum(number: int, arrival: float, body: bytes) -> int:
     return zlib.crc32(body, zlib.crc32(f"{number} {arrival:.3f}".encode()))
 
 
+def _encoded(row: Row) -> tuple[object, ...]:
+    number, entry, arrival = row
+    kind = type(entry).__name__.lower()
+    # The recipe is kept whole, since a later release may have other defaults.
+    body = _CODECS[kind].serializer.to_json(
+        entry, exclude_unset=kind != "opened", exclude_none=kind == "binned"
+    )
+    source, seq = (entry.source, entry.seq) if isinstance(entry, Binned) else (None, None)
+    return number, kind, arrival, source, seq, body.decode(), _checksum(number, arrival, body)
+
+
 class JournalReader:
     """Reads without writing, so it is safe beside the daemon and on a damaged file."""
 
@@ -149,6 +160,7 @@ class Journal:
         self._entries = entries
         self._draft = None if entries else path.with_suffix(DRAFT)
         self._db: sqlite3.Connection | None = None
+        self._unwritten: list[Row] = []  # many small batches are much cheaper in one go
 
     def require_writable(self) -> None:
         """Others may lock or protect a closed journal, which is no fault of the disk."""
@@ -160,18 +172,8 @@ class Journal:
             raise BadInput(f"the journal {self.path} cannot be added to: {error}", "file") from None
 
     def append(self, entry: Entry, arrival: float) -> None:
-        kind = type(entry).__name__.lower()
-        # The recipe is kept whole, since a later release may have other defaults.
-        body = _CODECS[kind].dump_json(
-            entry, exclude_unset=kind != "opened", exclude_none=kind == "binned"
-        )
-        source, seq = (entry.source, entry.seq) if isinstance(entry, Binned) else (None, None)
         self._entries += 1
-        crc = _checksum(self._entries, arrival, body)
-        self._transaction().execute(
-            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (self._entries, kind, arrival, source, seq, body.decode(), crc),
-        )
+        self._unwritten.append(Row(self._entries, entry, arrival))
 
     def append_raw(self, frames: Sequence[bytes]) -> None:
         """Keep the frames of the batch that was appended last."""
@@ -194,9 +196,11 @@ class Journal:
 
     def reader(self) -> JournalReader:
         """It also sees what is not committed yet."""
+        self._write()
         return JournalReader(self._transaction())
 
     def commit(self) -> None:
+        self._write()
         if self._db:
             self._db.commit()
             if self._draft:
@@ -226,6 +230,13 @@ class Journal:
         if self._db:
             self._db.close()
             self._db = None
+
+    def _write(self) -> None:
+        if rows := list(map(_encoded, self._unwritten)):
+            self._transaction().executemany(
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows
+            )
+            self._unwritten.clear()
 
     def _transaction(self) -> sqlite3.Connection:
         if self._db is None:

@@ -1,6 +1,5 @@
 """The daemon's three sockets. One thread uses them all."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import zmq
@@ -14,6 +13,7 @@ from sasstream.transports.limits import MAX_FRAME_BYTES
 TOPIC = b"decision"
 # In messages, for each peer. A short queue in is what slows producers and bounds memory.
 _QUEUE_IN = 8
+_AT_ONCE, _SMALL_BYTES = 64, 2**20
 _QUEUE_OUT = 10_000
 _LINGER_MS = 200
 _NOBLOCK, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
@@ -44,11 +44,11 @@ class Sockets:
     def wait(self, seconds: float) -> None:
         self._poller.poll(max(round(1000 * seconds), 1))
 
-    def requests(self) -> Iterator[Request]:
-        """What has arrived, from both inputs in turn so that neither starves the other."""
+    def requests(self) -> list[Request]:
+        """Some of what has arrived, from both inputs in turn so that neither starves the other."""
         self.gate.answer()
-        ready = [self._control, self._events]
-        while ready:
+        ready, taken, size = [self._control, self._events], list[Request](), 0
+        while ready and len(taken) < _AT_ONCE and size < _SMALL_BYTES:
             for socket in tuple(ready):
                 try:
                     frames = [socket.recv(_NOBLOCK, copy=False)]
@@ -57,11 +57,14 @@ class Sockets:
                     continue
                 while frames[-1].more:
                     frames.append(socket.recv(copy=False))
+                size += len(frames[-1])
                 # The sender's identity comes first, and from REQ also an empty frame.
                 start = (
                     0 if socket is self._events else 1 + (len(frames) > 2 and not len(frames[1]))
                 )
-                yield Request([f.bytes for f in frames[:start]], [f.buffer for f in frames[start:]])
+                envelope = [frame.bytes for frame in frames[:start]]
+                taken.append(Request(envelope, [frame.buffer for frame in frames[start:]]))
+        return taken
 
     def reply(self, envelope: list[bytes], answer: dict[str, Any]) -> None:
         """Never blocks: a client that does not read its replies loses them, and resends."""
