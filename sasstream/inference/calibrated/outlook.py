@@ -36,7 +36,7 @@ def foresee(fit: Estimate, factors: Sequence[float], resolution: float) -> list[
 
 
 def log_odds(fit: Estimate, other: Estimate) -> float:
-    """Of one model asmootht another, fitted to the same data."""
+    """Of one model against another, fitted to the same data."""
     return _solution(fit).evidence() - _solution(other).evidence()
 
 
