@@ -31,7 +31,8 @@ def setup_of(instrument: Instrument, edges: Floats) -> Setup:
 
 def edges_of(bins: Bins, instruments: Iterable[Instrument]) -> Floats:
     """The bins' edges. Limits that are not stated span all that the geometries see."""
-    seen = [geometry.seen() for each in instruments if (geometry := geometry_of(each))]
+    needed = () if bins.q_min and bins.q_max else instruments
+    seen = [geometry.seen() for each in needed if (geometry := geometry_of(each))]
     lows, highs = zip(*seen or [DEFAULT_RANGE_NM], strict=True)
     try:
         return binning.edges(bins, (min(lows), max(highs)))
