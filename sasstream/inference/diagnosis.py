@@ -46,7 +46,7 @@ class Diagnosis:
     spike: Spike | None
     below: float  # the share of the whole that lies below the reported radii
     above: float
-    outside_sd: float  # of the sum of the two, relative to it
+    outside_sd: float  # of the amount of the two, relative to it
     visible_nm: tuple[float, float]
     size_nm: float  # the radius of a sphere as large as a typical particle
     log_spread: float  # half the 16–84% range of ln r

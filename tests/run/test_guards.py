@@ -68,6 +68,19 @@ def test_a_ripple_on_the_background_does_not_pass_for_tiny_particles():
     assert not any(found.stop for found in stream.grow(1e12, 4))
 
 
+def test_noise_on_a_background_does_not_pass_for_tiny_particles():
+    said = [Stream(replace(SAMPLE, background=1e-2), seed).add(1e8) for seed in range(40)]
+    assert {found.reason for found in said} <= {"precise", "collecting"}
+    assert all(found.estimate.diagnosis.below < 0.15 for found in said if found.stop)
+
+
+def test_a_doubt_about_large_particles_that_counting_does_not_clear_is_named():
+    sample = replace(SAMPLE, sizes=lognormal(11.7, 0.15))
+    *_, last = FAULTS["30% at 50 nm"](sample, 0).grow(1e9, 2)
+    assert last.estimate.diagnosis.outside_sd > 0.3
+    assert (last.reason, "above" in last.message) == ("out_of_range", True)
+
+
 def test_by_number_small_particles_that_could_hide_withhold_the_stop():
     by_number = {"weighting": "number"}
     assert any(found.stop for found in Stream(replace(SAMPLE, model=by_number)).grow(1e10, 3))

@@ -27,7 +27,7 @@ class Band(NamedTuple):
     width: float
     summary: Summary
     hidden: float
-    outside: Floats  # (value, sd) of ln(the share outside the range)
+    outside_sd: float  # of ln(the amount outside the range)
     volume: Floats  # (value, sd) of ln(the volume inside)
 
 
@@ -39,7 +39,7 @@ class Distribution:
     density: Floats
     shares: Floats  # (cells,): in the chosen weighting, of what lies inside the range
     beyond: Floats  # the shares of the whole that lie below and above the range
-    logs: Floats  # the three figures, the share outside, and the volume
+    logs: Floats  # the three figures, the amount outside, and the volume
     slopes: Floats  # (knots, radii + logs)
     probes: Probes | None  # by number
 
@@ -54,11 +54,12 @@ class Distribution:
         least = figures * np.exp(-reach)
         # Tails add to the variance, so that is what the data bound from below.
         least[2] = figures[2] * np.sqrt(max(1 - 2 * reach[2], 0))
-        outside, volume = np.array([self.logs[3:], sd[-2:]]).T
         width = band_width(self.r_nm, lower, upper)
         intervals = summary(figures, least, figures * np.exp(reach))
         hidden = self.probes.share(covariance, gain) if self.probes else 0.0
-        return Band(lower, upper, width, intervals, hidden, outside, volume)
+        return Band(
+            lower, upper, width, intervals, hidden, sd[-2], np.array([self.logs[-1], sd[-1]])
+        )
 
 
 def distribution(data: Data, peak: Peak, resolution: float) -> Distribution:
@@ -85,7 +86,7 @@ def distribution(data: Data, peak: Peak, resolution: float) -> Distribution:
     inside, outside, volume = parts / sums[:, None]
     figures, gradients = log_figures(cells.edges, inside)
     gradients = (gradients - (gradients @ inside)[:, None]) * inside
-    slopes[:, count:] = (np.vstack([gradients, outside - shares, volume]) @ spline.basis).T
+    slopes[:, count:] = (np.vstack([gradients, outside, volume]) @ spline.basis).T
     logs = np.concatenate([figures, np.log(sums[1:])])
 
     # The slopes must stay with the covariance, but the values can take the solver's last step.

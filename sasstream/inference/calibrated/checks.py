@@ -28,7 +28,7 @@ def diagnose(solution: Solution, shown: Distribution, band: Band) -> Diagnosis:
     knee = np.abs(np.log(qr / 2)).argmin()
     # Far below the knee only the upturn varies, and a poor fit of that moves no size.
     telling = qr >= min(0.3, qr.max())
-    below, above = _beyond(solution, shown)
+    below, above = _beyond(solution, shown, band.outside_sd)
     return Diagnosis(
         signal=signal,
         upturn=upturn,
@@ -41,7 +41,7 @@ def diagnose(solution: Solution, shown: Distribution, band: Band) -> Diagnosis:
         spike=_spike(solution, telling),
         below=below,
         above=above,
-        outside_sd=float(band.outside[1]),
+        outside_sd=float(band.outside_sd),
         visible_nm=(plan.grid.seen[0] / 2, plan.grid.seen[1]),
         size_nm=size,
         log_spread=float(high - low) / 2,
@@ -96,17 +96,20 @@ def _signals(solution: Solution) -> tuple[float, float, float]:
     return left(terms[PARTICLES], others), upturn, current
 
 
-def _beyond(solution: Solution, shown: Distribution) -> tuple[float, float]:
-    """A curve's background may be negative. Tiny particles that only fill that in are not real."""
+def _beyond(solution: Solution, shown: Distribution, sd: float) -> tuple[float, float]:
+    """The shares below and above the range, less tiny particles that stand in for a background.
+
+    Those fit its noise, and so lie within their error; or they fill in a curve's negative one.
+    """
     data, point = solution.data, solution.peak.point
     below, above = shown.beyond.tolist()
-    if data.poisson:
-        return below, above
-    small = data.layout.grid.r < shown.r_nm[0]
-    high = data.layout.q > data.layout.q.max() / 4
-    theirs = (point.w[small] @ data.layout.kernel[small] * point.factor)[high].sum()
-    real = (point.expected + data.offset)[high].sum() / (theirs + 1e-300)
-    filling = below * (1 - float(np.clip(real, 0, 1)))
+    real = 1 - sd**2
+    if not data.poisson:
+        small = data.layout.grid.r < shown.r_nm[0]
+        high = data.layout.q > data.layout.q.max() / 4
+        theirs = (point.w[small] @ data.layout.kernel[small] * point.factor)[high].sum()
+        real = min(real, (point.expected + data.offset)[high].sum() / (theirs + 1e-300))
+    filling = below * (1 - max(float(real), 0))
     return (below - filling) / (1 - filling + 1e-12), above / (1 - filling + 1e-12)
 
 

@@ -21,6 +21,7 @@ from sasstream.run.rule.guards import MOST_OUTSIDE, NO_SIGNAL, crowding, guard, 
 from sasstream.run.rule.targets import Gap, in_window, widest_gap
 
 Fitter = Callable[[Sequence[Observation], Model, Estimate | None], Estimate]
+SETTLED = 0.5  # of the target, which takes some fifteen times the beam
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class Evidence:
         """`precise` here only says that the targets are met."""
         if all(one.sigma is not None and (one.values < 4 * one.sigma).all() for one in self.seen):
             return NO_SIGNAL  # as when too much was subtracted from a curve
-        concern = guard(self.calibrated, self.crowding)
+        concern = guard(self.calibrated, self.crowding, settled=self.gap.ratio < SETTLED)
         if concern and not (self.stop.needs_sizes or concern.reason == "no_signal"):
             concern = None
         if concern and concern.reason != "collecting":

@@ -23,8 +23,8 @@ NO_SIGNAL = Finding(
 _ELSE = "check the acceptance, the mask and the shape, or stop on intensity_error"
 
 
-def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
-    """The gravest concern, if any."""
+def guard(fit: Diagnosed, crowding: Finding | None, settled: bool) -> Finding | None:
+    """The gravest concern, if any. Once a run is `settled`, counting on would clear no doubt."""
     found = fit.diagnosis
     if misfit := _misfit(fit):
         return crowding or misfit
@@ -40,7 +40,7 @@ def guard(fit: Diagnosed, crowding: Finding | None) -> Finding | None:
     if swamped or found.signal < SIGNAL:
         unclear = Finding("collecting", "The particles cannot yet be told from a power law.")
         return NO_SIGNAL if found.upturn < 2 * SIGNAL else unclear
-    return crowding or _outside(fit)
+    return crowding or _outside(fit, settled)
 
 
 def hard_spheres(model: Model) -> Model | None:
@@ -88,19 +88,25 @@ def _misfit(fit: Diagnosed) -> Finding | None:
     return Finding("misfit", f"{seen}; {_ELSE}.")
 
 
-def _outside(fit: Diagnosed) -> Finding | None:
+def _outside(fit: Diagnosed, settled: bool) -> Finding | None:
     found = fit.diagnosis
     share = found.below + found.above
-    certain = share * (1 - 3 * found.outside_sd) > MOST_OUTSIDE
+
+    def least(deviations: float) -> float:
+        """The share, if there is that much less outside. Near 1, a share itself hardly varies."""
+        amount = share * max(1 - deviations * found.outside_sd, 0)
+        return amount / (amount + 1 - share + 1e-12)
+
+    certain = least(3) > MOST_OUTSIDE
     # Tiny particles are so like a background that some always seem to be there.
-    doubtful = max(found.above, share * (1 - found.outside_sd)) > 1.3 * MOST_OUTSIDE
+    doubtful = max(found.above, least(1)) > 1.3 * MOST_OUTSIDE
     if not (doubtful or certain):
         return None
     if found.below > found.above:
         where, remedy = f"below {fit.r_nm[0]:.3g} nm", "lower r_min_nm, or measure to higher q"
     else:
         where, remedy = f"above {fit.r_nm[-1]:.3g} nm", "raise r_max_nm, or measure to lower q"
-    if not certain:
+    if not (certain or settled):
         return Finding("collecting", f"Some {share:.0%} may lie {where}; count on, or {remedy}.")
     return Finding(
         "out_of_range",
