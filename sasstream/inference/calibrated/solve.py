@@ -1,6 +1,7 @@
 """Rounds of fitting, until the prior's settings and the noise agree with the fit."""
 
 from dataclasses import dataclass
+from math import exp, log
 
 import numpy as np
 
@@ -52,15 +53,17 @@ def solve(data: Data, previous: Solution | None, large: bool) -> Solution:
     else:
         point = evaluate(data, previous.peak.ahead.x)
         settings, noise = previous.settings, scatter(data, point, previous.noise.value)
-    last = None
+    stiffness, gain = _Secant(first=0.7, least=0.25), _Secant(first=1, least=1)
     for count in range(MAX_ROUNDS):
         rough = not (previous or count)
         posterior = Posterior(data, noise.variance, *prior(data, settings))
         peak = posterior.peak(point, TOLERANCE if count else FIRST_COLD if rough else FIRST_WARM)
         point, used = peak.ahead, settings
         settings = learned(data, peak, used, posterior.mean, rough)
-        stiffness, last = _hastened(used.stiffness, settings.stiffness, last)
-        settings = settings._replace(stiffness=stiffness)
+        settings = settings._replace(
+            stiffness=stiffness.next(used.stiffness, settings.stiffness),
+            gain=settings.gain if rough else gain.next(used.gain, settings.gain),
+        )
         noise = scatter(data, point, noise.value)
         counting = data.counting(point.expected)
         change = np.abs(np.log((noise.variance + counting) / (posterior.variance + counting)))
@@ -69,13 +72,19 @@ def solve(data: Data, previous: Solution | None, large: bool) -> Solution:
     return Solution(posterior, peak, settings, noise)
 
 
-def _hastened(
-    used: float, called_for: float, last: tuple[float, float] | None
-) -> tuple[float, tuple[float, float]]:
-    """The next stiffness by the secant method in its logarithm, since plain iteration creeps."""
-    at, change = np.log(used), np.log(called_for / used)
-    slope = (last[1] - change) / (at - last[0]) if last and at != last[0] else 0.7
-    return used * np.exp(min(max(change / min(max(slope, 0.25), 1), -1.5), 1.5)), (at, change)
+@dataclass
+class _Secant:
+    """Seeks the value that calls for itself. Plain iteration creeps, or jumps to and fro."""
+
+    first: float  # the slope to assume, in logarithms; 1 takes the value that is called for
+    least: float
+    last: tuple[float, float] | None = None
+
+    def next(self, used: float, called_for: float) -> float:
+        at, change, last = log(used), log(called_for / used), self.last
+        slope = (last[1] - change) / (at - last[0]) if last and at != last[0] else self.first
+        self.last = at, change
+        return used * exp(min(max(change / max(slope, self.least), -1.5), 1.5))
 
 
 def _start(data: Data, large: bool) -> Point:
