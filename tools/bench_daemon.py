@@ -77,10 +77,10 @@ def flood(send, batches, seconds=SECONDS):
 
 def sustained(client, kind, batches, **fields):
     """Acknowledged batches a second, until all are fitted."""
-    client.send_batch("first", kind, batches[0], **fields)
-    client.result("first")
+    client.send_batch(kind, kind, batches[0], **fields)
+    before = client.result(kind)["batches"]
     sent, began = flood(lambda batch: client.send_batch(kind, kind, batch, **fields), batches)
-    assert client.result(kind)["batches"] == sent
+    assert client.result(kind)["batches"] == before + sent
     return sent / (time.perf_counter() - began)
 
 
@@ -139,8 +139,11 @@ def flight_events():
 
 
 def small_batches():
+    batches = q_batches(100, 20_000)
     with warm() as (_, client):
-        yield "batches of 100 events", f"{sustained(client, 'q', q_batches(100, 20_000)):,.0f}/s"
+        # Most of a run's checkpoints come in its first seconds.
+        first, *later = (sustained(client, "q", batches) for _ in range(4))
+    yield "batches of 100 events", f"{first:,.0f}/s at first, then {np.mean(later):,.0f}/s"
 
 
 def latency():
@@ -174,16 +177,16 @@ def many_runs():
     seen, batches = set(), q_batches(10_000, 997)
     with warm() as (daemon, client), connected(zmq.SUB, daemon.decisions) as socket:
         began = time.perf_counter()
-        for turn in range(2 * SECONDS * 50):
+        for turn in range(15 * 14):
             for number in range(16):
                 client.send_events(f"run{number}", batches[(16 * turn + number) % 997])
-            while socket.poll(max(1e3 * (began + turn / 50 - time.perf_counter()), 0)):
+            while socket.poll(max(1e3 * (began + turn / 14 - time.perf_counter()), 0)):
                 heard = json.loads(socket.recv_multipart()[1])
                 seen.add((heard["run"], heard["fitted_events"]))
         seconds = time.perf_counter() - began
     updates = Counter(name for name, fitted in seen if fitted)
     slowest = min(updates[f"run{number}"] for number in range(16)) / seconds
-    yield "16 runs, 50 batches/s each", f"the slowest is updated {slowest:.1f} times a second"
+    yield "16 runs, 14 batches/s each", f"the slowest is updated {slowest:.1f} times a second"
 
 
 def overload():

@@ -13,7 +13,7 @@ from sasstream.run.assessment import Assessment
 # Looks between checkpoints decide nothing, so they are rationed, more so while input is pressing.
 PEEK_SECONDS, PRESSED_PEEK_SECONDS = 0.02, 0.15
 # Threads only compete for the interpreter, so another joins only while all are held up this long.
-SLOW_SECONDS = 0.05
+SLOW_SECONDS = 0.25
 MAX_THREADS = 8
 
 

@@ -19,7 +19,7 @@ from sasstream.run.rule.limits import lack, limit, obstacle
 from sasstream.run.rule.streak import HOLD, Streak
 from sasstream.run.snapshot import Snapshot
 
-REVIEW_GROWTH = 1.4  # in events, between two forecasts
+REVIEW_GROWTH = 1.4, 2.5  # in events between two reviews: near the target, and far from it
 _REFERENCE = Finding("collecting", "A background or dark run ends on its exposure.")
 
 
@@ -103,7 +103,8 @@ class Judge:
         # No stop without a fresh look for crowding.
         closing = finding.reason == "precise" and streak.firm and not memory.stopped
         closing = closing and not obstacle(snapshot)
-        if checkpoint and (closing or events >= REVIEW_GROWTH * memory.reviewed):
+        due = np.clip(evidence.gap.ratio / 1.5, *REVIEW_GROWTH) * memory.reviewed
+        if checkpoint and (closing or events >= due):
             evidence = evidence.restarted(self._fit, warm=bool(memory.evidence))
             evidence, memory.reviewed = evidence.reviewed(self._fit), events
             finding, streak = _follow(evidence, oriented, memory, events)

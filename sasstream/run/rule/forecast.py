@@ -22,7 +22,7 @@ NEAR_THE_END = 1.5  # a plateau is called once the gap is within this factor of 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Made from one fit, and good until the counts have grown by half or so."""
+    """Made from one fit, and used until the next review."""
 
     log_ratios: Floats  # of the widest gap at FACTORS, up to a constant
     plateau: Finding | None
