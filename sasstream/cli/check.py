@@ -8,6 +8,7 @@ import typer
 
 from sasstream.cli.options import ConfigFile
 from sasstream.errors import BadInput
+from sasstream.views.text import many
 
 if TYPE_CHECKING:
     from sasstream.config.root import Config
@@ -69,10 +70,10 @@ def _show_runs(folder: Path, config: "Config") -> bool:
 
     faults: list[BadInput] = []
     runs = runs_in(folder, config, faults.append)
-    print(f"folder {folder}: {_many(len(runs), 'run')}")
+    print(f"folder {folder}: {many(len(runs), 'run')}")
     for run, files in runs.items():
         names = " to ".join(dict.fromkeys((files[0].name, files[-1].name)))
-        print(f"  {run}: {_many(len(files), 'file')}, {names!r}")
+        print(f"  {run}: {many(len(files), 'file')}, {names!r}")
     for fault in faults:
         print(f"sasstream: {fault}", file=sys.stderr)
     return not faults
@@ -86,16 +87,12 @@ def _show_sample(path: Path, config: "Config", plot: Path) -> None:
     print(f"file {path}: run {sample.run}")
     print(
         f"  {sample.events:,} counts in bins and {sample.outside:,} outside, "
-        f"in {_many(sample.batches, 'batch', 'es')}"
+        f"in {many(sample.batches, 'batch', 'es')}"
     )
     if sample.hot:
         places = " ".join(map(str, sample.hot[:_LISTED])) + " ..." * (len(sample.hot) > _LISTED)
-        print(f"  {_many(len(sample.hot), 'hot pixel')} left out, at (row, column) {places}")
+        print(f"  {many(len(sample.hot), 'hot pixel')} left out, at (row, column) {places}")
     for doubt in sample.doubts:
         print(f"  {doubt}")
     draw_check(path.name, sample.parts, sample.picture, plot)
     print(f"  drawn in {plot}")
-
-
-def _many(number: int, word: str, ending: str = "s") -> str:
-    return f"{number:,} {word}{ending * (number != 1)}"

@@ -46,7 +46,10 @@ def simulate(
         Path | None, typer.Option(help="Write a folder of .npy files, or one .txt or .csv table.")
     ] = None,
     control: Annotated[
-        str | None, typer.Option(help="The daemon's control socket. Default: the config's.")
+        str | None,
+        typer.Option(
+            envvar="SASSTREAM_CONTROL", help="The daemon's control socket. Default: the config's."
+        ),
     ] = None,
     config: ConfigFile = None,
 ) -> None:

@@ -11,8 +11,8 @@ from sasstream.config.root import Config
 from sasstream.engine.engine import Engine
 from sasstream.engine.tracked import Tracked
 from sasstream.errors import BadInput, refuse
+from sasstream.formats.reader import blaming
 from sasstream.formats.registry import reader_for
-from sasstream.formats.table import blaming
 from sasstream.instruments.area.centre import centre_offset
 from sasstream.instruments.lookup import edges_of, geometry_of, setup_of
 from sasstream.instruments.pixels import PixelSetup

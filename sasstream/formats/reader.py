@@ -22,6 +22,7 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,9 +42,7 @@ class Incomplete(BadInput):
 class Piece(NamedTuple):
     """One batch of a file, or with a `type` among its fields a `start`, `amend` or `end`."""
 
-    fields: (
-        dict[str, Any] | None
-    )  # of `Batch`, less source; run is optional; None if nothing counts
+    fields: dict[str, Any] | None  # of `Batch`, less source and run; None if nothing counts
     position: Any  # where the next piece starts
     share: float = 1.0  # of the file, read so far; exactly 1 only if nothing is left or held back
     fault: str | None = None  # what was left out, to be reported
@@ -83,6 +82,19 @@ class Reader(ABC):
     def _digest(self) -> str:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Make whatever goes wrong in reading a file a BadInput that names the file."""
+    try:
+        yield
+    except BadInput as error:
+        raise type(error)(f"{path}: {error}", error.cause) from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror or error}", "file") from None
+    except Exception as error:  # libraries raise all sorts on a damaged file
+        raise BadInput(f"{path}: cannot be read: {error!r:.200}", "file") from error
 
 
 def has_holes(path: Path) -> bool:

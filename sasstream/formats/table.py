@@ -1,8 +1,6 @@
 """Whole text tables, with whatever stands above and below the numbers."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,6 +12,7 @@ from sasstream.errors import BadInput
 from sasstream.formats.dialect import STARTS_AS_ROW, Dialect, is_blank, number, sniff, split
 from sasstream.formats.headings import headings
 from sasstream.formats.npy import NpyFile
+from sasstream.formats.reader import blaming
 
 MAX_TABLE_BYTES = 256 << 20
 MAX_LINE = 1 << 18  # characters: a row of the widest detector, in full precision
@@ -30,19 +29,6 @@ class Table:
     above: list[str]
     below: list[str]
     damaged: list[str]  # a first or last row that could not be read, and is left out
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Make whatever goes wrong in reading a file a BadInput that names the file."""
-    try:
-        yield
-    except BadInput as error:
-        raise type(error)(f"{path}: {error}", error.cause) from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror or error}", "file") from None
-    except Exception as error:  # libraries raise all sorts on a damaged file
-        raise BadInput(f"{path}: cannot be read: {error!r:.200}", "file") from error
 
 
 def lines_of(content: bytes) -> list[str]:

@@ -29,7 +29,7 @@ def _rows(decision: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if get("outside"):
         yield "outside", f"{get('outside'):,} events were masked or beyond the q range"
     if get("missing_batches"):
-        yield "missing", _many(decision["missing_batches"], "batch", "batches")
+        yield "missing", many(decision["missing_batches"], "batch", "es")
     if get("stopped_at"):
         yield "stopped at", _progress(decision["stopped_at"])
     if get("width") is not None:
@@ -73,7 +73,7 @@ def _findings(result: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if before["summary"]:
             yield "median then", _interval(before["summary"]["median_radius_nm"], " nm")
     elif get("last_good_batch") is not None:
-        yield "before drift", _many(result["last_good_batch"], "batch", "batches")
+        yield "before drift", many(result["last_good_batch"], "batch", "es")
 
 
 def describe_plan(plan: Mapping[str, Any]) -> str:
@@ -113,13 +113,13 @@ def _amount(events: float, seconds: float | None) -> str:
 
 
 def _progress(figures: Mapping[str, Any]) -> str:
-    events = _many(figures["events"], "event", "events")
+    events = many(figures["events"], "event")
     seconds = f", {duration(figures['seconds'])}" if figures.get("seconds") else ""
-    return f"{events} in {_many(figures['batches'], 'batch', 'batches')}{seconds}"
+    return f"{events} in {many(figures['batches'], 'batch', 'es')}{seconds}"
 
 
-def _many(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
+def many(count: int, word: str, ending: str = "s") -> str:
+    return f"{count:,} {word}{ending * (count != 1)}"
 
 
 def _interval(figure: Mapping[str, float | None], unit: str = "") -> str:

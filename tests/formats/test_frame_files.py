@@ -10,8 +10,8 @@ from PIL import Image
 
 from sasstream import Config
 from sasstream.errors import BadInput, refuse
+from sasstream.formats.reader import blaming
 from sasstream.formats.registry import reader_for
-from sasstream.formats.table import blaming
 from sasstream.transports.folder import read_all
 from tools import detector
 

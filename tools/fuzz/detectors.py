@@ -20,7 +20,7 @@ from sasstream.formats.frames.series import Series
 from sasstream.formats.frames.stream import decode
 from sasstream.formats.nexus.events import EventFile
 from sasstream.formats.nexus.geometry import read_geometry
-from sasstream.formats.table import blaming
+from sasstream.formats.reader import blaming
 from sasstream.instruments.tof.tables import by_wavelength, read_positions
 from sasstream.run.messages import Batch
 from tools import detector, flight_sim

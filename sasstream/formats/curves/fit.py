@@ -6,7 +6,6 @@ from pathlib import Path
 from sasstream.config.root import Config
 from sasstream.errors import BadInput, Failure
 from sasstream.formats.curves.background import subtract
-from sasstream.formats.curves.merge import merged
 from sasstream.formats.curves.read import Curve, read_curve
 from sasstream.run.result import Result
 from sasstream.run.verdict import judge_curve
@@ -48,17 +47,16 @@ class Fitter:
         try:
             if self._background:
                 curve = subtract(curve, self._background, self._scale)
-            seen = list(map(merged, curve.observations))
-            result = judge_curve(name or path.stem, seen, config.model, config.stop)
+            result = judge_curve(name or path.stem, curve.observations, config.model, config.stop)
         except BadInput as error:
             raise BadInput(f"{path}: {error}", error.cause) from None
         except (Failure, ArithmeticError, ValueError) as error:
             raise Failure(f"{path}: the fit failed: {error}") from error
-        rows, notes = sum(len(one.values) for one in curve.observations), curve.notes
-        if (fitted := sum(len(one.values) for one in seen)) < rows:
+        notes = curve.notes
+        if (fitted := sum(len(one.q_nm) for one in result.curves)) < result.points:
             notes += (f"its rows are merged into {fitted} points",)
         settings = result.settings | {"curve": self._options}
-        fields = dict(result) | {"points": rows, "settings": settings}
+        fields = dict(result) | {"settings": settings}
         return CurveResult(**fields, q_unit=curve.unit, dropped=curve.dropped, notes=notes)
 
     def _read(self, path: Path) -> Curve:

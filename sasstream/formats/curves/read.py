@@ -13,7 +13,8 @@ from sasstream.formats.curves.block import MAX_CURVE_BYTES, Block, check_size
 from sasstream.formats.curves.cansas import read_nexus, read_xml
 from sasstream.formats.curves.text import read_text_curve
 from sasstream.formats.headings import UNITS
-from sasstream.formats.table import blaming, read_bytes
+from sasstream.formats.reader import blaming
+from sasstream.formats.table import read_bytes
 from sasstream.inference.observation import Observation
 from sasstream.physics.sampling import Sampling
 

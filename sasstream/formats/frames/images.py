@@ -21,8 +21,8 @@ from sasstream.formats.frames.stack import (
     exposure,
     read_range,
 )
-from sasstream.formats.reader import Incomplete
-from sasstream.formats.table import blaming, read_numbers
+from sasstream.formats.reader import Incomplete, blaming
+from sasstream.formats.table import read_numbers
 
 _HEADER_BYTES = 2**18
 _CBF_START, _CBF_END = b"\x0c\x1a\x04\xd5", b"--CIF-BINARY-FORMAT-SECTION----"

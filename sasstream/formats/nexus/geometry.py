@@ -17,7 +17,7 @@ from sasstream.formats.nexus.tree import (
     text,
     unit,
 )
-from sasstream.formats.table import blaming
+from sasstream.formats.reader import blaming
 
 MAX_PIXELS = 1 << 24
 MAX_STEPS = 64

@@ -7,7 +7,8 @@ import numpy as np
 
 from sasstream.arrays import Floats
 from sasstream.errors import BadInput
-from sasstream.formats.table import MAX_TABLE_BYTES, Table, blaming, parse_table, read_bytes
+from sasstream.formats.reader import blaming
+from sasstream.formats.table import MAX_TABLE_BYTES, Table, parse_table, read_bytes
 
 Columns = dict[str, Floats]
 POSITION = ("x_m", "y_m", "z_m")

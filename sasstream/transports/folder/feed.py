@@ -16,9 +16,8 @@ from typing import NamedTuple
 
 from sasstream.config.files import Files
 from sasstream.errors import BadInput
-from sasstream.formats.reader import Incomplete, Reader
+from sasstream.formats.reader import Incomplete, Reader, blaming
 from sasstream.formats.registry import reader_for
-from sasstream.formats.table import blaming
 from sasstream.run.messages import Message
 from sasstream.transports.folder.memory import Memory, Progress, Record, Stamp, stamp_of
 from sasstream.transports.folder.names import Names

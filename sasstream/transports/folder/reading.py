@@ -9,9 +9,8 @@ import numpy as np
 
 from sasstream.config.root import Config
 from sasstream.errors import BadInput
-from sasstream.formats.reader import Piece, Reader
+from sasstream.formats.reader import Piece, Reader, blaming
 from sasstream.formats.registry import SUFFIXES, reader_for
-from sasstream.formats.table import blaming
 from sasstream.run.messages import MAX_NAME, Amend, Batch, End, Message, Start
 from sasstream.transports.folder.listing import Listing
 from sasstream.transports.folder.memory import stamp_of
