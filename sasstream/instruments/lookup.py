@@ -68,10 +68,12 @@ def _setup(instrument: Instrument, stamps: _Stamps, edge_bytes: bytes) -> Setup:
 
 def _stamps(instrument: Instrument) -> _Stamps:
     """Part of the cache's key, so that an edited file takes effect with the next run."""
-    paths = [value for _, value in instrument if isinstance(value, Path)]
+    paths = {key: value for key, value in instrument if isinstance(value, Path)}
     try:
-        if absent := [path for path in paths if not path.is_file()]:
-            raise BadInput(f"the instrument's file {absent[0]} does not exist", "instrument")
-        return tuple((stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, paths))
+        for key, path in paths.items():
+            if not path.is_file():
+                words = ', and is not "ring" or "flat"' if key == "acceptance" else ""
+                raise BadInput(f"{key}: the file {path} does not exist{words}", "instrument")
+        return tuple((stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, paths.values()))
     except OSError as error:
         raise BadInput(f"the instrument's file cannot be read: {error}", "instrument") from None

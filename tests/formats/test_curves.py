@@ -4,8 +4,8 @@ import pytest
 
 from sasstream.errors import BadInput
 from sasstream.formats.curves.background import subtract
-from sasstream.formats.curves.merge import merged
 from sasstream.formats.curves.read import read_blocks, read_curve
+from sasstream.inference.merge import merged
 
 Q = np.linspace(0.1, 2, 20)
 
@@ -209,7 +209,8 @@ def test_a_dense_curve_is_merged_without_losing_shape_or_weight(saved):
     q = np.linspace(0.01, 2, 20_000)
     (dense,) = saved("q_nm I error dq", q, q**-2, q, q / 20).observations
     seen = merged(dense)
-    assert len(seen.values) <= 4000
-    np.testing.assert_allclose(seen.values, seen.sampling.q**-2, rtol=1e-5)
+    assert len(seen.values) <= 1300
+    over_the_box = 1 / (seen.sampling.q**2 - seen.sampling.box**2 / 4)
+    np.testing.assert_allclose(seen.values, over_the_box, rtol=1e-7)
     np.testing.assert_allclose(seen.sampling.sigma, seen.sampling.q / 20)
     assert (seen.sigma**-2).sum() == pytest.approx((q**-2).sum())
