@@ -12,6 +12,7 @@ from sasstream import Client, Config
 from sasstream.simulation.beamline import Beamline
 from sasstream.simulation.sizes import lognormal
 from tools.bench_update import update_seconds
+from tools.calibration.sample import Sample
 from tools.harness import Served
 
 TABLES = {"instrument": {"acceptance": "ring", "q_smear": 0.0}}
@@ -22,6 +23,7 @@ SHAPES = {
     "cylinder, aspect": {"shape": "cylinder", "aspect_ratio": 3},
     "cylinder, length": {"shape": "cylinder", "length_nm": 100},
     "core_shell": {"shape": "core_shell", "shell_nm": 2, "core_contrast": 0},
+    "hard_sphere": {"structure": "hard_sphere"},
     "hollow_cylinder": {
         "shape": "sasmodels",
         "sasmodel": "hollow_cylinder",
@@ -48,7 +50,8 @@ def main():
         other_run()
         for name, keys in SHAPES.items():
             config = Config.parse(TABLES | {"model": keys | {"r_min_nm": 1}})
-            beam = Beamline(config, sizes).simulator
+            crowded = Sample(sizes, fraction=0.2).simulator
+            beam = crowded if "structure" in keys else Beamline(config, sizes).simulator
             began, waits = time.perf_counter(), []
             client.start(name, model=config.model.stated())
             client.send_counts(name, beam.counts(1e5, rng))
