@@ -116,7 +116,7 @@ def study(folder, kills, seed=0):
             done.set()
             sent, written = sending.result(), writing.result()
             expected = {name: np.sum(batches, axis=0) for name, batches in sent.items()} | written
-            with daemon.client() as client:
+            with daemon.client(timeout=600) as client:
                 until(lambda: all(events_of(client, n) >= c.sum() for n, c in written.items()))
                 results = {name: client.result(name) for name in expected}
         finally:

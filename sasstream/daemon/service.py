@@ -57,7 +57,7 @@ class Daemon:
         self._beat = 0.0
         self._solving = 0.0
         self._sync_seconds = 0.0
-        self._pressed = False
+        self._pressed = self._put_off = False
         self._asked_to_stop = False
         self._crash: BaseException | None = None
 
@@ -123,7 +123,9 @@ class Daemon:
         self.inbox.hush()
         for update in self._solvers.collect():
             self._take(update)
-        if not (news := bool(self._news)):  # a decision does not wait for input
+        # A decision does not wait for input, but a stream of them must not shut it out.
+        self._put_off = bool(self._news) and not self._put_off
+        if not self._put_off:
             self._pressed = self._take_input()
         if beat := time.monotonic() - self._beat >= HEARTBEAT_SECONDS:
             self._beat, self._solving = time.monotonic(), self._solvers.longest()
@@ -137,7 +139,7 @@ class Daemon:
         self._desk.release()
         self.inbox.answer_calls()
         pause = min(pause, self._beat + HEARTBEAT_SECONDS - time.monotonic())
-        return 0 if news or self._pressed else max(pause, 0)
+        return 0 if self._put_off or self._pressed else max(pause, 0)
 
     def _take_input(self) -> bool:
         """Returns whether more may be waiting."""

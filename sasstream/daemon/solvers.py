@@ -3,8 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from queue import SimpleQueue
-from threading import Thread, current_thread
+from threading import Condition, Thread, current_thread
 from typing import NamedTuple
 
 from sasstream.engine.tracked import Job, Tracked
@@ -30,7 +29,9 @@ class Solvers:
 
     def __init__(self, waiting: dict[Tracked, None], wake: Callable[[], None]) -> None:
         self._waiting, self._wake = waiting, wake
-        self._tasks: SimpleQueue[tuple[Tracked, Job]] = SimpleQueue()
+        self._tasks: dict[Tracked, Job] = {}  # in turn
+        self._queued = Condition()
+        self._began = time.monotonic()
         self._done: deque[Update | BaseException] = deque()
         self._busy: set[Tracked] = set()
         self._served: dict[Tracked, float] = {}
@@ -46,13 +47,9 @@ class Solvers:
                 if job := tracked.next_job():
                     self._busy.add(tracked)
                     self._served[tracked] = now
-                    self._tasks.put((tracked, job))
+                    self._queue(tracked, job)
         ages = self._ages()
-        if (
-            not self._tasks.empty()
-            and len(ages) < MAX_THREADS
-            and all(a > SLOW_SECONDS for a in ages)
-        ):
+        if self._tasks and len(ages) < MAX_THREADS and all(a > SLOW_SECONDS for a in ages):
             thread = Thread(target=self._work, name="solver", daemon=True)
             self._threads[thread] = None
             thread.start()
@@ -75,6 +72,22 @@ class Solvers:
         """The age in seconds of the oldest job that is running."""
         return max(self._ages(), default=0.0)
 
+    def _queue(self, tracked: Tracked, job: Job) -> None:
+        with self._queued:
+            self._tasks[tracked] = job
+            self._queued.notify()
+
+    def _next(self) -> tuple[Tracked, Job]:
+        with self._queued:
+            self._queued.wait_for(lambda: self._tasks)
+            tracked = min(self._tasks, key=self._staleness)
+            return tracked, self._tasks.pop(tracked)
+
+    def _staleness(self, tracked: Tracked) -> float:
+        """A restart judges each open run again. Those that have had no input since must not hold
+        up the one in the beam, so they go last, the latest first."""
+        return max(self._began - tracked.touched, 0) * tracked.repeats(self._tasks[tracked])
+
     def _ages(self) -> list[float]:
         now = time.monotonic()
         return [now - (began or now) for began in self._threads.copy().values()]
@@ -82,7 +95,7 @@ class Solvers:
     def _work(self) -> None:
         me = current_thread()
         try:
-            while self._run(*self._tasks.get()) < SLOW_SECONDS or len(self._threads) == 1:
+            while self._run(*self._next()) < SLOW_SECONDS or len(self._threads) == 1:
                 self._wake()
         except BaseException as error:  # the judge catches its own; this ends the daemon
             self._done.append(error)
@@ -96,5 +109,5 @@ class Solvers:
         self._threads[current_thread()] = None
         self._done.append(Update(tracked, job, found, seconds, last))
         if not last:
-            self._tasks.put((tracked, tracked.checkpoints.popleft()))
+            self._queue(tracked, tracked.checkpoints.popleft())
         return seconds

@@ -59,6 +59,10 @@ class Tracked:
         """Say what the journal last said, until the judge has caught up with it."""
         self._said, self._said_of, self._segment_said = dict(decision), revision, decision.segment
 
+    def repeats(self, job: Job) -> bool:
+        """Whether the job's outcome has been said before."""
+        return job.snapshot.revision <= self._said_of
+
     @property
     def fitted(self) -> bool:
         """Whether the judge has seen the run as it is now."""
@@ -83,7 +87,7 @@ class Tracked:
                 **figures, **vars(snapshot.total), segment=snapshot.segment, time=job.arrival
             )
             self.take(Stopped(at), job.arrival)
-        if snapshot.revision <= self._said_of:
+        if self.repeats(job):
             return stops
         self._said, self._said_of, self._segment_said = said, snapshot.revision, snapshot.segment
         return True

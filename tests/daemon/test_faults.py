@@ -59,6 +59,21 @@ def test_kills_lose_nothing_double_nothing_and_withdraw_no_stop(tmp_path):
     assert stakes["runs"] >= 3
 
 
+def test_after_a_restart_the_run_in_the_beam_is_judged_before_the_quiet_ones(unstarted):
+    runs, batches = 20, 40
+    with unstarted.start().client() as client:
+        for number in range(runs * batches):
+            client.send_counts(f"run{number // batches}", counts(1000, number))
+        for number in range(runs):
+            client.result(f"run{number}")
+        unstarted.stop()
+        client.send_counts("run0", counts(ENOUGH))
+        unstarted.start()
+        assert client.result("run0")["reason"] == "precise"
+        assert unstarted.metric("sasstream_update_seconds_count") < runs * batches / 2
+        assert client.result("run1")["fitted_events"] == 1000 * batches
+
+
 def acknowledged_until_exit(daemon, peer):
     """The number of further batches that it acknowledges before it ends."""
     for seq in range(1, 10_000):
