@@ -1,5 +1,7 @@
 """Loads the compiled code when the daemon starts, so that the first sample does not wait for it."""
 
+import gc
+
 import numpy as np
 
 from sasstream.config.model import Model
@@ -17,3 +19,5 @@ def warm_up(model: Model) -> None:
     monitor.add_events(q.astype(np.float32))
     monitor.add_events(q[:500])
     monitor.update()
+    # Each full collection would search the libraries' objects, and hold up input for 0.1 s or more.
+    gc.freeze()

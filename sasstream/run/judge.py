@@ -103,7 +103,8 @@ class Judge:
         # No stop without a fresh look for crowding.
         closing = finding.reason == "precise" and streak.firm and not memory.stopped
         closing = closing and not obstacle(snapshot)
-        due = np.clip(evidence.gap.ratio / 1.5, *REVIEW_GROWTH) * memory.reviewed
+        far = np.inf if memory.stopped else evidence.gap.ratio / 1.5
+        due = np.clip(far, *REVIEW_GROWTH) * memory.reviewed
         if checkpoint and (closing or events >= due):
             evidence = evidence.restarted(self._fit, warm=bool(memory.evidence))
             evidence, memory.reviewed = evidence.reviewed(self._fit), events
