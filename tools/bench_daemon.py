@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -174,19 +175,25 @@ def latency():
 
 
 def many_runs():
-    seen, batches = set(), q_batches(10_000, 997)
-    with warm() as (daemon, client), connected(zmq.SUB, daemon.decisions) as socket:
-        began = time.perf_counter()
-        for turn in range(15 * 14):
+    batches = cycle(q_batches(10_000, 997))
+
+    def slowest(client, socket):
+        began, seen = time.perf_counter(), set()
+        for turn in range(10 * 14):
             for number in range(16):
-                client.send_events(f"run{number}", batches[(16 * turn + number) % 997])
+                client.send_events(f"run{number}", next(batches))
             while socket.poll(max(1e3 * (began + turn / 14 - time.perf_counter()), 0)):
                 heard = json.loads(socket.recv_multipart()[1])
                 seen.add((heard["run"], heard["fitted_events"]))
-        seconds = time.perf_counter() - began
-    updates = Counter(name for name, fitted in seen if fitted)
-    slowest = min(updates[f"run{number}"] for number in range(16)) / seconds
-    yield "16 runs, 14 batches/s each", f"the slowest is updated {slowest:.1f} times a second"
+        updates = Counter(name for name, fitted in seen if fitted)
+        return min(updates[f"run{number}"] for number in range(16)) / (time.perf_counter() - began)
+
+    with warm() as (daemon, client), connected(zmq.SUB, daemon.decisions) as socket:
+        first, later = slowest(client, socket), slowest(client, socket)
+    yield (
+        "16 runs, 14 batches/s each",
+        f"the slowest: {first:.1f} updates/s at first, then {later:.1f}",
+    )
 
 
 def overload():

@@ -161,6 +161,8 @@ class Daemon:
 
     def _take(self, update: Update) -> None:
         tracked, job, found, seconds, _ = update
+        if found is None:
+            return
         run, now, stops = tracked.run, time.time(), len(tracked.run.stops)
         self.metrics.update.observe(seconds)
         self.metrics.last_update.set(now)

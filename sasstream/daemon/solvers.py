@@ -19,7 +19,7 @@ MAX_THREADS = 8
 class Update(NamedTuple):
     tracked: Tracked
     job: Job
-    found: Assessment
+    found: Assessment | None  # None for a checkpoint that needed no fit
     seconds: float
     last: bool  # no further job of the run is queued
 
@@ -32,6 +32,7 @@ class Solvers:
         self._tasks: dict[Tracked, Job] = {}  # in turn
         self._queued = Condition()
         self._began = time.monotonic()
+        self._pressed = False
         self._done: deque[Update | BaseException] = deque()
         self._busy: set[Tracked] = set()
         self._served: dict[Tracked, float] = {}
@@ -39,6 +40,7 @@ class Solvers:
 
     def dispatch(self, pressed: bool) -> float:
         """Queue the jobs that are due. Returns the seconds until this is worth calling again."""
+        self._pressed = pressed
         now, ration = time.monotonic(), PRESSED_PEEK_SECONDS if pressed else PEEK_SECONDS
         self._served = {run: at for run, at in self._served.items() if now - at < ration}
         for tracked in [each for each in self._waiting if each not in self._busy]:
@@ -104,7 +106,10 @@ class Solvers:
 
     def _run(self, tracked: Tracked, job: Job) -> float:
         began = self._threads[current_thread()] = time.monotonic()
-        found = job()
+        while not (found := job(wanted=not (self._pressed or tracked.checkpoints))):
+            if not tracked.checkpoints:
+                break
+            job = tracked.checkpoints.popleft()
         seconds, last = time.monotonic() - began, not tracked.checkpoints
         self._threads[current_thread()] = None
         self._done.append(Update(tracked, job, found, seconds, last))

@@ -63,5 +63,6 @@ class Monitor:
     def update(self) -> Result:
         """Fit all that has been added."""
         while job := self._tracked.next_job():
-            self._tracked.finish(job, job())
+            if found := job(wanted=not self._tracked.checkpoints):
+                self._tracked.finish(job, found)
         return self._tracked.result(time.time())

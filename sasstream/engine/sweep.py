@@ -47,6 +47,8 @@ class _Bench:
         self._fits.clear()
         for width, judge in self._judges.items():
             own = replace(snapshot, stop=snapshot.stop.model_copy(update={"width": width}))
+            if checkpoint and judge.passes_over(own):
+                continue
             found = self._latest[width] = judge.check(own) if checkpoint else judge.peek(own)
             if found.stop:
                 self._stops.setdefault((width, snapshot.segment), found)

@@ -22,13 +22,16 @@ _NOTHING_YET = {"reason": "collecting", "message": "Waiting for counts."}
 class Job(NamedTuple):
     """One update. Any thread may run it, but a run's jobs must go one at a time, in order."""
 
-    judge: Callable[[Snapshot], Assessment]
+    judge: Judge
     snapshot: Snapshot
     arrival: float
     checkpoint: bool
 
-    def __call__(self) -> Assessment:
-        return self.judge(self.snapshot)
+    def __call__(self, wanted: bool) -> Assessment | None:
+        """A checkpoint that the judge passes over is fitted only if a result is `wanted`."""
+        if self.checkpoint and not self.judge.passes_over(self.snapshot):
+            return self.judge.check(self.snapshot)
+        return self.judge.peek(self.snapshot) if wanted or not self.checkpoint else None
 
 
 class Tracked:
@@ -52,7 +55,7 @@ class Tracked:
         snapshot = self.run.apply(entry, arrival)
         self.record(entry, arrival)
         if snapshot:
-            self.checkpoints.append(Job(self._judge.check, snapshot, arrival, True))
+            self.checkpoints.append(Job(self._judge, snapshot, arrival, True))
         self.arrival = max(arrival, self.arrival)
 
     def recall(self, revision: int, decision: Decision) -> None:
@@ -74,7 +77,7 @@ class Tracked:
             return self.checkpoints.popleft()
         if self.fitted:
             return None
-        return Job(self._judge.peek, self.run.snapshot(), self.arrival, False)
+        return Job(self._judge, self.run.snapshot(), self.arrival, False)
 
     def finish(self, job: Job, found: Assessment) -> bool:
         """Take in a job's outcome, and say whether it is news."""
@@ -95,7 +98,8 @@ class Tracked:
     def updates(self, between: bool = True) -> Iterator[Decision]:
         """Judge in this thread: every checkpoint, and unless told not to, the rest."""
         while (between or self.checkpoints) and (job := self.next_job()):
-            if self.finish(job, job()):
+            found = job(wanted=between and not self.checkpoints)
+            if found and self.finish(job, found):
                 yield self.decision(job.arrival)
 
     def decision(self, now: float) -> Decision:

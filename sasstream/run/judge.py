@@ -20,6 +20,8 @@ from sasstream.run.rule.streak import HOLD, Streak
 from sasstream.run.snapshot import Snapshot
 
 REVIEW_GROWTH = 1.4, 2.5  # in events between two reviews: near the target, and far from it
+# With a gap this wide, or after the stop, one fit in each such growth is enough.
+FAR, STRIDE = 1.2, 1.1
 _REFERENCE = Finding("collecting", "A background or dark run ends on its exposure.")
 
 
@@ -29,7 +31,7 @@ class _Memory:
 
     settings: tuple[object, ...] = ()
     evidence: Evidence | None = None
-    reviewed: int = 0  # the segment's events then
+    reviewed: int = 0  # the segment's events at the last review
     streak: Streak = field(default_factory=Streak)
     marks: tuple[drift.Mark, ...] = ()
     last_good: LastGood | None = None
@@ -42,6 +44,22 @@ class Judge:
     def __init__(self, fit: Fitter | None = None) -> None:
         self._fit = fit or methods.estimate
         self._memory = _Memory()
+
+    def passes_over(self, snapshot: Snapshot) -> bool:
+        """Take a checkpoint without a fit, if it cannot bring a stop. Otherwise `check` it."""
+        memory = self._recalled(snapshot)
+        streak, evidence = memory.streak, memory.evidence
+        if not evidence or snapshot.in_segment.events >= STRIDE * streak.events:
+            return False
+        near = evidence.gap.ratio < FAR or streak.reason in snapshot.stop.also_on
+        if not memory.stopped and (near or limit(snapshot)):
+            return False
+        with suppress(Exception), np.errstate(all="ignore"):  # `check` reports it
+            self._watch(snapshot, observations(snapshot), memory)
+            if memory.last_good is self._memory.last_good:
+                self._memory = memory
+                return True
+        return False
 
     def check(self, snapshot: Snapshot) -> Assessment:
         """Judge a checkpoint: advance the warm chain and the stop rule."""

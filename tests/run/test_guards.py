@@ -122,6 +122,22 @@ def test_a_swap_is_drift_for_good_with_the_last_good_batch_and_its_result():
     assert before.summary.median_radius_nm.value == pytest.approx(6, rel=0.02)
 
 
+def test_far_from_the_target_checkpoints_go_unfitted_but_not_a_change_or_a_limit():
+    stream = Stream(SAMPLE, stop=ENDLESS | {"max_events": 1_050_000})
+    stream.add(1e6)
+
+    def passed_over(events, shares):
+        stream.counts = stream.counts + stream.rng.poisson(events * shares)
+        return stream.judge.passes_over(stream.snapshot())
+
+    assert passed_over(2e4, rates(6))
+    assert not passed_over(4e4, rates(6))
+    assert stream.add(0).reason == "limit"
+    assert passed_over(2e4, rates(6))
+    assert not passed_over(2e4, rates(8))
+    assert stream.add(0).reason == "drift"
+
+
 def test_slow_growth_is_drift_and_can_end_the_run():
     stream = Stream(SAMPLE, stop=ENDLESS | {"also_on": ["drift"]})
     said = (stream.add(2e4, rates(6 * 1.01**step)) for step in range(15))

@@ -63,7 +63,8 @@ def test_replay_finds_the_same_counts_and_sizes(stored):
 
 def test_a_daemon_answers_for_the_ended_runs_and_resumes_the_open_one(stored):
     *ended, watched = results(stored)
-    with Served(stored.parent, TABLES) as daemon, daemon.client() as client:
+    never_idle = TABLES | {"storage": {"idle_seconds": 1e10}}
+    with Served(stored.parent, never_idle) as daemon, daemon.client() as client:
         for was in ended:
             assert within(was, client.result(was["run"]))
         client.send_events("watched", [0.5])

@@ -109,7 +109,8 @@ class Stream:
         self.counts = self.counts + self.rng.poisson(events * rates)
         self.batches += 1
         self.seconds += events / RATE
-        return self.judge.check(self.snapshot())
+        now = self.snapshot()
+        return self.judge.peek(now) if self.judge.passes_over(now) else self.judge.check(now)
 
     def grow(self, until, growth=1.1, rates=None):
         """Yields an assessment for each growth in events by that factor."""

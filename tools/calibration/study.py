@@ -40,7 +40,7 @@ def measure(sample, seed):
             break
         width = found.estimate.width if found.estimate else 1
         stuck = found.reason != "collecting"
-        growth = 0.4 if stuck or width > 0.3 else 0.15 if width > 0.11 else 0.02
+        growth = 0.4 if stuck or width > 0.3 else 0.15 if width > 0.13 else 0.02
     fit = found.estimate
     if fit is None:
         return Outcome("failed", frozenset(), stream.events, 1.0, 0.0, (), 1.0, None)

@@ -26,7 +26,8 @@ def foresee(fit: Estimate, factors: Sequence[float], resolution: float) -> list[
         gain = (1 - falling * (1 - 1 / factor)) ** -0.5
         jacobian = peak.jacobian * gain
         precision = solution.posterior.precision.copy()
-        precision[smooth, smooth] *= 1 if solution.settings.gain_seen else factor
+        # A smooth error that is only an upper limit falls with the noise, and no further.
+        precision[smooth, smooth] *= 1 if solution.settings.gain_seen else gain.max() ** 2
         bands.append(
             shown.band(
                 inverse(jacobian @ jacobian.T + precision), solution.settings.stiffness, gain
