@@ -7,7 +7,7 @@ from tools.calibration.study import ALARMS, study
 
 SLOW = {"strong background", "cylinders, discs", "spheroids"}
 # Here no amount of beam may reach the target, and the run must then say so.
-LIMITED = {"errors by bin", "smooth errors", "by number"}
+LIMITED = {"errors by bin", "smooth errors", "smooth errors, at once", "by number"}
 
 
 def test_the_band_holds_the_truth_at_the_stop():

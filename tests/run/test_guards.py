@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from sasstream.config.model import Model
+from sasstream.inference.calibrated.grid import grid
+from sasstream.inference.calibrated.view import reported_range
 from sasstream.run.findings import assessed, detailed
 from sasstream.run.rule.drift import MARKS, Mark, marked
 from sasstream.run.snapshot import Progress
@@ -66,6 +68,17 @@ def test_a_handful_of_events_is_fitted_without_failing(events):
 def test_a_ripple_on_the_background_does_not_pass_for_tiny_particles():
     stream = FAULTS["background alone, 2% ripple"](SAMPLE, 0)
     assert not any(found.stop for found in stream.grow(1e12, 4))
+
+
+def test_the_range_gives_way_to_a_peak_but_not_to_a_rising_tail():
+    cells = grid(0.1, 10, None, None)
+
+    def low_end(small):
+        shares = sum(np.exp(-0.5 * (np.log(cells.r / r) / 0.25) ** 2) for r in (small, 6))
+        return reported_range(cells, Model(), shares * cells.log_steps)[0]
+
+    assert low_end(0.6) < 0.45
+    assert low_end(0.3) == pytest.approx(2 * np.pi / 10)
 
 
 def test_noise_on_a_background_does_not_pass_for_tiny_particles():

@@ -112,4 +112,7 @@ FAMILIES = {
         *({"shape": "core_shell", "shell_nm": 1.5, "core_contrast": c} for c in (0.0, 2.0))
     ),
     "crowded": _crowded,
+    "smooth errors, at once": lambda d: d.sample(
+        d.sizes(most=2), ripple=d.between(0.01, 0.025), batch=d.between(1e7, 1e11)
+    ),
 }

@@ -34,8 +34,11 @@ def reported_range(cells: Grid, model: Model, shares: Floats) -> tuple[float, fl
     strides = np.exp(STRIDE * np.arange(STRIDES + 1))
 
     def give_way(radii: Floats) -> float:
-        ended = np.interp(radii[:-1], cells.r, density) < foot
-        return float(radii[ended.argmax() if ended.any() else -1])
+        heights = np.interp(radii, cells.r, density)
+        if (ended := heights[:-1] < foot).any():
+            return float(radii[ended.argmax()])
+        # What is still rising there is no peak that the q range can see.
+        return float(radii[0 if heights[-1] == heights.max() else -1])
 
     # One stated end may lie beyond the other's default.
     return (
