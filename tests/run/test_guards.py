@@ -81,6 +81,11 @@ def test_the_range_gives_way_to_a_peak_but_not_to_a_rising_tail():
     assert low_end(0.3) == pytest.approx(2 * np.pi / 10)
 
 
+def test_a_background_does_not_hide_crowding():
+    sample = Sample(lognormal(12, 0.1), acceptance="flat", background=1e-2, fraction=0.04)
+    assert all("crowded" in Stream(sample, seed).add(1e8).message for seed in range(12))
+
+
 def test_noise_on_a_background_does_not_pass_for_tiny_particles():
     said = [Stream(replace(SAMPLE, background=1e-2), seed).add(1e8) for seed in range(40)]
     assert {found.reason for found in said} <= {"precise", "collecting"}

@@ -96,11 +96,13 @@ def _settings(data: Data, point: Point, stiffness: float, gain: float, gain_seen
     sure = 1 - np.exp(-felt * volumes.sum() / 100)
     found = volumes * (sure + 0.01) + 1e-300
     least = 1 / np.sqrt(((plan.reference * point.factor) ** 2 / variance).sum())
+    # Tiny particles that stand in for a background can outweigh the real ones many times.
+    typical = found * np.minimum(plan.grid.r / (3 * plan.grid.seen[0]), 1) ** 4
     scales = point.theta[plan.slots.scales]
     return Settings(
         stiffness=float(stiffness),
         level=float(np.log((found.sum() + least) / plan.grid.log_steps.sum())),
-        pivot=float(found @ plan.log_size / found.sum()),
+        pivot=float(typical @ plan.log_size / typical.sum()),
         gain=gain,
         gain_seen=gain_seen,
         scale_sd=np.where(data.tied[1:], np.maximum(0.03, np.abs(scales) / 2), 5.0),
