@@ -12,7 +12,7 @@ from sasstream.run.assessment import Assessment
 # Looks between checkpoints decide nothing, so they are rationed, more so while input is pressing.
 PEEK_SECONDS, PRESSED_PEEK_SECONDS = 0.02, 0.15
 # Threads only compete for the interpreter, so another joins only while all are held up this long.
-SLOW_SECONDS = 0.25
+SLOW_SECONDS = 0.12
 MAX_THREADS = 8
 
 
@@ -57,7 +57,7 @@ class Solvers:
             thread.start()
         if self._waiting.keys() - self._busy:
             return PEEK_SECONDS / 4
-        return SLOW_SECONDS if self._busy else 1.0
+        return SLOW_SECONDS / 4 if self._busy else 1.0
 
     def collect(self) -> Iterator[Update]:
         for _ in range(len(self._done)):
