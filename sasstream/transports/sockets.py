@@ -12,7 +12,7 @@ from sasstream.transports.limits import MAX_FRAME_BYTES
 
 TOPIC = b"decision"
 # In messages, for each peer. A short queue in is what slows producers and bounds memory.
-_QUEUE_IN = 8
+_QUEUE_IN = 6
 _AT_ONCE, _SMALL_BYTES = 64, 2**20
 _QUEUE_OUT = 10_000
 _LINGER_MS = 200
