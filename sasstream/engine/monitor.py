@@ -62,7 +62,6 @@ class Monitor:
 
     def update(self) -> Result:
         """Fit all that has been added."""
-        while job := self._tracked.next_job():
-            if found := job(wanted=not self._tracked.checkpoints):
-                self._tracked.finish(job, found)
+        for _ in self._tracked.updates():
+            pass
         return self._tracked.result(time.time())

@@ -8,7 +8,7 @@ import numpy as np
 from sasstream.arrays import Array, Counts, Floats
 from sasstream.errors import BadInput
 from sasstream.instruments.azimuth import sectors, shares_of
-from sasstream.instruments.setup import Counted, Picture, Setup, events
+from sasstream.instruments.setup import Counted, Picture, Setup, centres_and_widths, events
 from sasstream.physics.binning import bin_of, count_pixels
 from sasstream.physics.frames import MAX_ROWS, FrameCounter, Summed
 from sasstream.physics.sampling import Sampling
@@ -61,20 +61,10 @@ class PixelSetup(Setup):
 
         cells, moment = total(1.0), total(table.q)
         acceptance = cells.sum(axis=1)
-        if not acceptance.any():
-            raise BadInput(
-                "no pixel falls within the q range of [bins]: the detector sees "
-                "{:g} to {:g} 1/nm".format(*table.seen()),
-                "instrument",
-            )
+        square = total(np.square(table.q, dtype=np.float64)).sum(axis=1)
+        q, box = centres_and_widths(table, edges, acceptance, moment.sum(axis=1), square)
         lit = np.where(acceptance > 0, acceptance, 1)
-        # Near the beam a bin holds few pixels, so its q and width are theirs, not the edges'.
-        q = np.where(acceptance > 0, moment.sum(axis=1) / lit, (edges[:-1] + edges[1:]) / 2)
-        square, blur, leeway = (
-            total(values).sum(axis=1) / lit
-            for values in (np.square(table.q, dtype=np.float64), table.sigma**2, table.leeway)
-        )
-        box = np.sqrt(12 * np.maximum(square - q**2, 0))
+        blur, leeway = (total(each).sum(axis=1) / lit for each in (table.sigma**2, table.leeway))
         sampling = Sampling(q, box, np.sqrt(blur), np.zeros(bins))
         super().__init__(edges, sampling, acceptance, zlib.crc32(self._cell_of_pixel.data))
         if table.sector is not None:

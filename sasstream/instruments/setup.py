@@ -150,6 +150,24 @@ class Geometry(Protocol):
     def setup(self, edges: Floats) -> Setup: ...
 
 
+def centres_and_widths(
+    geometry: Geometry, edges: Floats, acceptance: Floats, q_sum: Floats, square_sum: Floats
+) -> tuple[Floats, Floats]:
+    """Each bin's q and width, from its sums of weight · q and of weight · q².
+
+    Near the beam a bin holds few pixels, so these are theirs, not the edges'.
+    """
+    if not acceptance.any():
+        raise BadInput(
+            "no pixel falls within the q range of [bins]: the detector sees "
+            "{:g} to {:g} 1/nm".format(*geometry.seen()),
+            "instrument",
+        )
+    lit = np.where(acceptance > 0, acceptance, 1)
+    q = np.where(acceptance > 0, q_sum / lit, (edges[:-1] + edges[1:]) / 2)
+    return q, np.sqrt(12 * np.maximum(square_sum / lit - q**2, 0))
+
+
 def same_edges(ours: Floats, theirs: Floats | list[float]) -> bool:
     return len(ours) == len(theirs) and np.allclose(ours, theirs, rtol=1e-6, atol=0)
 

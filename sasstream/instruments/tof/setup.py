@@ -9,7 +9,7 @@ from sasstream.arrays import Array, Counts, Floats
 from sasstream.config.flight import MICROSECONDS
 from sasstream.errors import BadInput
 from sasstream.instruments.azimuth import least_leeway, sectors, shares_of
-from sasstream.instruments.setup import Counted, Picture, Setup, events
+from sasstream.instruments.setup import Counted, Picture, Setup, centres_and_widths, events
 from sasstream.physics import flight
 from sasstream.physics.arrivals import LATEST, ArrivalCounter, Arrived, Clock
 from sasstream.physics.sampling import Sampling
@@ -45,15 +45,7 @@ class TofSetup(Setup):
             nominal[..., sector] = np.tensordot(banks.incident / banks.incident.sum(), sums, 1).T
         self._accepted = self._in_sectors.sum(axis=2, dtype=float)
         acceptance, q, square, _ = nominal.sum(axis=2)
-        if not acceptance.any():
-            raise BadInput(
-                "no pixel falls within the q range of [bins]: the detector sees "
-                "{:g} to {:g} 1/nm".format(*banks.seen()),
-                "instrument",
-            )
-        lit = np.where(acceptance > 0, acceptance, 1)
-        q = np.where(acceptance > 0, q / lit, (edges[:-1] + edges[1:]) / 2)
-        box = np.sqrt(12 * np.maximum(square / lit - q**2, 0))
+        q, box = centres_and_widths(banks, edges, acceptance, q, square)
         sampling = Sampling(q, box, self._sigma(banks.incident, q), np.zeros(len(q)))
         super().__init__(edges, sampling, acceptance.copy(), banks.mapping)
         self.sectors = sectors(nominal[0], nominal[1], max(LEEWAY, least_leeway(banks.keys)))
